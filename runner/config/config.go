@@ -1,0 +1,137 @@
+// Package config reads fcb's home: bridge.json, the env files and the secrets.
+package config
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"time"
+)
+
+// Config is the validated configuration, with defaults applied and paths made absolute.
+type Config struct {
+	Home     string   // fcb's home directory
+	File     string   // the configuration file
+	Exists   bool     // false when there is no such file and defaults stand in
+	Warnings []string // problems that do not stop fcb
+
+	Projects           map[string]*Project
+	Providers          map[string]*Provider
+	CodexDefaults      Codex  // for a directory that is no configured project
+	CodexPath          string // "codex" unless configured
+	DisabledGroupChats []string
+	Hard               ModelChoice // what /hard selects
+	BackupDest         string      // empty while /backup is off
+	Debug              bool
+	Journal            Journal
+	Media              Media
+	Log                Log
+}
+
+// Project is a directory that Codex works in.
+type Project struct {
+	Name      string
+	Path      string
+	Feishu    *Feishu // nil for a terminal-only project
+	Codex     Codex   // the project's keys over codexDefaults
+	Approvals string  // ApprovalsAsk or ApprovalsAuto
+	Isolation string  // IsolationProject or IsolationChat
+}
+
+// Values of the enumerated keys.
+const (
+	ApprovalsAsk  = "ask"
+	ApprovalsAuto = "auto"
+
+	IsolationProject = "project"
+	IsolationChat    = "chat"
+
+	StreamText     = "text"
+	StreamProgress = "progress"
+	StreamOff      = "off"
+
+	BackgroundAll     = "all"
+	BackgroundAllowed = "allowed"
+	BackgroundOff     = "off"
+
+	WireChat      = "chat"
+	WireResponses = "responses"
+
+	LocaleZH = "zh"
+	LocaleEN = "en"
+)
+
+// Feishu describes a project's bot.
+type Feishu struct {
+	AppID             string
+	AppSecretPath     string
+	BaseURL           string // the API host that "domain" names
+	Owners            []string
+	AllowFrom         []string
+	AllowGroupChats   bool
+	Stream            string
+	Background        string
+	TopicSessions     bool
+	Locale            string
+	MonthlyCallBudget int // 0 for none
+}
+
+// Codex holds thread settings. What is unset is left to Codex's own configuration.
+type Codex struct {
+	Model           string
+	ReasoningEffort string
+	Provider        string
+	Sandbox         string
+	ApprovalPolicy  string
+	ContextWindow   int64
+	Extra           map[string]json.RawMessage // passed through to the thread's config
+}
+
+// Provider is a model endpoint.
+type Provider struct {
+	ID        string
+	Name      string
+	BaseURL   string
+	EnvKey    string // the variable that holds its key; empty if it needs none
+	WireAPI   string
+	Dialect   string // empty to choose by host
+	ExtraBody map[string]json.RawMessage
+	Headers   map[string]string
+}
+
+// ModelChoice is a model with its reasoning effort.
+type ModelChoice struct {
+	Model           string
+	ReasoningEffort string
+}
+
+// Journal bounds the record of past turns.
+type Journal struct {
+	MaxAge   time.Duration
+	MaxBytes int64
+}
+
+// Media bounds the files that travel between a chat and Codex.
+type Media struct {
+	OutboundDirs     []string // folders besides the project that files may be sent from
+	MaxOutboundBytes int64
+	MaxImageBytes    int64 // inbound
+	MaxFileBytes     int64 // inbound
+	MaxAttachments   int   // inbound, per request
+	InboundTTL       time.Duration
+}
+
+// Log says where serve keeps its log file.
+type Log struct {
+	Dir      string
+	MaxBytes int64
+	MaxFiles int
+}
+
+// DatabasePath is the SQLite file that holds all state.
+func (c *Config) DatabasePath() string { return filepath.Join(c.Home, "fcb.db") }
+
+// RunDir holds locks and the control socket, which no backup needs.
+func (c *Config) RunDir() string { return filepath.Join(c.Home, "run") }
+
+// MediaDir holds downloaded attachments.
+func (c *Config) MediaDir() string { return filepath.Join(c.Home, "media") }
