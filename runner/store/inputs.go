@@ -1,0 +1,65 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+// InputState is how far an inbound message has come.
+type InputState string
+
+// Input states.
+const (
+	Queued    InputState = "queued"
+	Offered   InputState = "offered"   // too old to run unless someone asks again
+	Submitted InputState = "submitted" // Codex may or may not have it
+	Heard     InputState = "heard"
+	Dropped   InputState = "dropped"
+)
+
+// Input is an inbound message. Once it is heard or dropped only its id and
+// state remain, so that a repeat is known for one.
+type Input struct {
+	ID      string
+	Session string
+	State   InputState
+	Body    []byte // the engine's own encoding
+}
+
+const selectInputs = `SELECT id, session, state, body FROM inputs `
+
+func scanInput(rows *sql.Rows, in *Input) error {
+	return rows.Scan(&in.ID, &in.Session, &in.State, &in.Body)
+}
+
+// AddInput stores a message. It reports false if the id is known already.
+func (tx *Tx) AddInput(in Input) (bool, error) {
+	return tx.Changed(`INSERT OR IGNORE INTO inputs (id, session, state, body, stored) VALUES (?, ?, ?, ?, ?)`,
+		in.ID, in.Session, in.State, in.Body, time.Now().UnixMilli())
+}
+
+// MoveInput changes a message's state.
+func (tx *Tx) MoveInput(id string, state InputState) error {
+	return tx.Run(`UPDATE inputs SET state = ?1, body = iif(?1 IN ('heard', 'dropped'), NULL, body) WHERE id = ?2`, state, id)
+}
+
+// RequeueInput puts an offered message at the end of the queue, with a new body.
+func (tx *Tx) RequeueInput(id string, body []byte) error {
+	return tx.Run(`UPDATE inputs SET state = 'queued', body = ?, seq = (SELECT max(seq) + 1 FROM inputs) WHERE id = ?`, body, id)
+}
+
+// Input looks a message up.
+func (s *Store) Input(ctx context.Context, id string) (Input, bool, error) {
+	return first(Collect(ctx, s, scanInput, selectInputs+`WHERE id = ?`, id))
+}
+
+// PendingInputs lists a session's messages that are neither heard nor dropped, in order.
+func (s *Store) PendingInputs(ctx context.Context, session string) ([]Input, error) {
+	return Collect(ctx, s, scanInput, selectInputs+`WHERE session = ? AND body IS NOT NULL ORDER BY seq`, session)
+}
+
+// ForgetInputs deletes the settled and the offered messages stored before a time.
+func (tx *Tx) ForgetInputs(before time.Time) error {
+	return tx.Run(`DELETE FROM inputs WHERE stored < ? AND state IN ('heard', 'dropped', 'offered')`, before.UnixMilli())
+}

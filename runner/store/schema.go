@@ -1,0 +1,78 @@
+package store
+
+// schema holds the engine's migrations. Times are Unix milliseconds.
+var schema = []string{`
+CREATE TABLE sessions (
+	key      TEXT PRIMARY KEY,
+	owner    TEXT NOT NULL DEFAULT '', -- the engine that runs it
+	thread   TEXT NOT NULL DEFAULT '',
+	model    TEXT NOT NULL DEFAULT '', -- chosen by /model, as effort is by /effort
+	effort   TEXT NOT NULL DEFAULT '',
+	stopped  INTEGER NOT NULL DEFAULT 0,
+	turns    INTEGER NOT NULL DEFAULT 0,
+	usage    TEXT NOT NULL DEFAULT '{}',
+	route    TEXT NOT NULL DEFAULT '', -- of the last turn, for those that Codex starts
+	preview  TEXT NOT NULL DEFAULT '',
+	active   INTEGER NOT NULL DEFAULT 0
+) WITHOUT ROWID;
+
+CREATE TABLE threads ( -- those that hold a conversation, by the sessions that used them
+	session TEXT NOT NULL,
+	id      TEXT NOT NULL,
+	parent  TEXT NOT NULL, -- what it was forked from
+	preview TEXT NOT NULL,
+	updated INTEGER NOT NULL,
+	PRIMARY KEY (session, id)
+) WITHOUT ROWID;
+
+CREATE TABLE inputs (
+	seq     INTEGER PRIMARY KEY,
+	id      TEXT NOT NULL UNIQUE,
+	session TEXT NOT NULL,
+	state   TEXT NOT NULL,
+	body    BLOB,          -- NULL once it is heard or dropped
+	stored  INTEGER NOT NULL
+);
+CREATE INDEX inputs_pending ON inputs (session) WHERE body IS NOT NULL;
+CREATE INDEX inputs_by_age ON inputs (stored);
+
+CREATE TABLE turns (
+	seq        INTEGER PRIMARY KEY AUTOINCREMENT,
+	id         TEXT NOT NULL UNIQUE,
+	session    TEXT NOT NULL,
+	thread     TEXT NOT NULL,
+	codex_turn TEXT NOT NULL,
+	route      TEXT NOT NULL,
+	status     TEXT NOT NULL,
+	preview    TEXT NOT NULL,
+	started    INTEGER NOT NULL,
+	duration   INTEGER NOT NULL,
+	bytes      INTEGER NOT NULL DEFAULT 0 -- of its events
+);
+CREATE INDEX turns_by_session ON turns (session, seq);
+CREATE INDEX turns_running ON turns (session) WHERE status = 'running';
+
+CREATE TABLE events (
+	seq   INTEGER PRIMARY KEY AUTOINCREMENT,
+	turn  TEXT NOT NULL REFERENCES turns (id) ON DELETE CASCADE,
+	lines BLOB NOT NULL -- a run of events, as JSON lines
+);
+CREATE INDEX events_by_turn ON events (turn);
+
+CREATE TABLE owed (
+	seq   INTEGER PRIMARY KEY AUTOINCREMENT,
+	route TEXT NOT NULL,
+	event BLOB NOT NULL
+);
+
+CREATE TABLE jobs (
+	id      TEXT PRIMARY KEY,
+	session TEXT NOT NULL,
+	due     INTEGER NOT NULL,
+	text    TEXT NOT NULL,
+	sender  TEXT NOT NULL,
+	route   TEXT NOT NULL
+);
+CREATE INDEX jobs_by_due ON jobs (due);
+CREATE INDEX jobs_by_session ON jobs (session);
+`}

@@ -1,0 +1,105 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"fcb/runner/turn"
+)
+
+// Session is what outlives an engine of a session.
+type Session struct {
+	Key     string
+	Owner   string
+	Thread  string
+	Model   turn.Model // the user's choice, over the project's
+	Stopped bool
+	Turns   int
+	Usage   turn.Usage
+	Route   string
+	Preview string
+	Active  time.Time
+}
+
+const selectSessions = `SELECT key, owner, thread, model, effort, stopped, turns, usage, route, preview, active FROM sessions `
+
+func scanSession(rows *sql.Rows, s *Session) error {
+	var usage []byte
+	err := rows.Scan(&s.Key, &s.Owner, &s.Thread, &s.Model.Name, &s.Model.Effort, &s.Stopped, &s.Turns, &usage,
+		&s.Route, &s.Preview, millis{&s.Active})
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(usage, &s.Usage)
+}
+
+// Session looks a session up.
+func (s *Store) Session(ctx context.Context, key string) (Session, bool, error) {
+	return first(Collect(ctx, s, scanSession, selectSessions+`WHERE key = ?`, key))
+}
+
+// Sessions lists all sessions, the most recently active first.
+func (s *Store) Sessions(ctx context.Context) ([]Session, error) {
+	return Collect(ctx, s, scanSession, selectSessions+`ORDER BY active DESC, key`)
+}
+
+// Unfinished lists the sessions that have a running turn or a pending input.
+func (s *Store) Unfinished(ctx context.Context) ([]string, error) {
+	return Collect(ctx, s, scanString, `
+		SELECT session FROM turns WHERE status = 'running'
+		UNION SELECT session FROM inputs INDEXED BY inputs_pending WHERE body IS NOT NULL AND state != 'offered'`)
+}
+
+// PutSession creates or replaces a session.
+func (tx *Tx) PutSession(s Session) error {
+	usage, err := json.Marshal(s.Usage)
+	if err != nil {
+		return err
+	}
+	return tx.Run(`INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		s.Key, s.Owner, s.Thread, s.Model.Name, s.Model.Effort, s.Stopped, s.Turns, string(usage),
+		s.Route, s.Preview, s.Active.UnixMilli())
+}
+
+// SwapOwner hands a session, which it creates if need be, from one engine to
+// another. It reports false if the session's owner is not from.
+func (tx *Tx) SwapOwner(key, from, to string) (bool, error) {
+	return tx.Changed(`INSERT INTO sessions (key, owner) VALUES (?1, ?3)
+		ON CONFLICT DO UPDATE SET owner = ?3 WHERE owner = ?2`, key, from, to)
+}
+
+// Disown frees all of an engine's sessions.
+func (tx *Tx) Disown(owner string) error {
+	return tx.Run(`UPDATE sessions SET owner = '' WHERE owner = ?`, owner)
+}
+
+// Thread is a thread in which a session has held a conversation. A session's
+// thread that is not recorded here is empty, and can be replaced without a word.
+type Thread struct {
+	Session string
+	ID      string
+	Parent  string
+	Preview string
+	Updated time.Time
+}
+
+// PutThread records a thread, or that it was used again.
+func (tx *Tx) PutThread(t Thread) error {
+	return tx.Run(`INSERT INTO threads VALUES (?, ?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET updated = excluded.updated, preview = iif(preview = '', excluded.preview, preview)`,
+		t.Session, t.ID, t.Parent, t.Preview, t.Updated.UnixMilli())
+}
+
+// Threads lists a session's threads, the most recently used first.
+func (s *Store) Threads(ctx context.Context, session string) ([]Thread, error) {
+	return Collect(ctx, s, func(rows *sql.Rows, t *Thread) error {
+		return rows.Scan(&t.Session, &t.ID, &t.Parent, &t.Preview, millis{&t.Updated})
+	}, `SELECT session, id, parent, preview, updated FROM threads WHERE session = ? ORDER BY updated DESC`, session)
+}
+
+// Holders lists the sessions whose current thread this is.
+func (s *Store) Holders(ctx context.Context, thread string) ([]string, error) {
+	return Collect(ctx, s, scanString, `SELECT key FROM sessions WHERE thread = ?`, thread)
+}
