@@ -1,0 +1,134 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/joho/godotenv"
+)
+
+// EnvFile is the env file that fcb's own set-up commands add to.
+func (c *Config) EnvFile() string { return filepath.Join(c.Home, "bridge.env") }
+
+// EnvFiles lists the home's env files. The first to set a variable wins.
+func (c *Config) EnvFiles() []string { return []string{c.EnvFile(), filepath.Join(c.Home, ".env")} }
+
+// ReadEnvFile parses a file of NAME=value lines. A missing file holds none.
+func ReadEnvFile(path string) (map[string]string, error) {
+	text, err := ReadText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if variables, ok := parseEnv(text); ok {
+		return variables, nil
+	}
+	// The parser's own error quotes the file, and so its secrets.
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		if _, ok := parseEnv(line); !ok {
+			break
+		}
+	}
+	return nil, fmt.Errorf("%s:%d: write NAME=value, close any quote, and start a comment with #", path, number)
+}
+
+func parseEnv(text string) (variables map[string]string, ok bool) {
+	// godotenv would expand $NAME, and so corrupt a key that holds a dollar sign.
+	// It is hidden as NUL, which no variable can hold.
+	variables, err := godotenv.Unmarshal(strings.ReplaceAll(text, "$", "\x00") + "\n")
+	if err != nil {
+		return nil, false
+	}
+	for name, value := range variables {
+		if name == "" || strings.ContainsAny(name, " \t") {
+			return nil, false
+		}
+		variables[name] = strings.ReplaceAll(value, "\x00", "$")
+	}
+	return variables, true
+}
+
+// loadEnvironment adds the env files to the environment and applies fcb's variables.
+func (c *Config) loadEnvironment() error {
+	for _, path := range c.EnvFiles() {
+		variables, err := ReadEnvFile(path)
+		if err != nil {
+			return err
+		}
+		for name, value := range variables {
+			if os.Getenv(name) != "" {
+				continue
+			}
+			if err := os.Setenv(name, value); err != nil {
+				return fmt.Errorf("%s: %s: %w", path, name, err)
+			}
+		}
+	}
+	return c.applyVariables()
+}
+
+const variablePrefix = "FEISHU_BRIDGE_"
+
+func variable(name string) string { return strings.TrimSpace(os.Getenv(variablePrefix + name)) }
+
+func (c *Config) applyVariables() error {
+	c.Debug, _ = strconv.ParseBool(variable("DEBUG")) // anything else is off
+	if dir := variable("LOG_DIR"); dir != "" {
+		c.Log.Dir = resolve(c.Home, dir)
+	}
+	if dirs := variable("ALLOWED_OUTBOUND_MEDIA_DIRS"); dirs != "" {
+		c.Media.OutboundDirs = nil
+		for dir := range strings.SplitSeq(dirs, ",") {
+			if dir = strings.TrimSpace(dir); dir != "" {
+				c.Media.OutboundDirs = append(c.Media.OutboundDirs, resolve(c.Home, dir))
+			}
+		}
+	}
+	return errors.Join(
+		amountVariable("LOG_MAX_BYTES", &c.Log.MaxBytes, 1),
+		amountVariable("LOG_MAX_FILES", &c.Log.MaxFiles, 1),
+		amountVariable("MAX_LOCAL_FILE_MB", &c.Media.MaxOutboundBytes, mebibyte),
+		amountVariable("MAX_INBOUND_IMAGE_MB", &c.Media.MaxImageBytes, mebibyte),
+		amountVariable("MAX_INBOUND_FILE_MB", &c.Media.MaxFileBytes, mebibyte),
+		amountVariable("MAX_ATTACHMENTS", &c.Media.MaxAttachments, 1),
+		amountVariable("INBOUND_FILE_TTL_MIN", &c.Media.InboundTTL, time.Minute),
+	)
+}
+
+func amountVariable[T ~int | ~int64](name string, dst *T, unit T) error {
+	text := variable(name)
+	if text == "" {
+		return nil
+	}
+	amount, ok := parseAmount(text, unit)
+	if !ok || amount == 0 {
+		return fmt.Errorf("%s%s is %q; set it to a plain number above 0, or remove it from the environment and bridge.env", variablePrefix, name, text)
+	}
+	*dst = amount
+	return nil
+}
+
+// parseAmount reads a number of units that is not negative. A count, whose unit
+// is 1, must be whole: "128.000" may mean thousands, so it is not read as 128.
+func parseAmount[T ~int | ~int64](text string, unit T) (amount T, ok bool) {
+	number, err := strconv.ParseFloat(text, 64)
+	scaled := number * float64(unit)
+	if err != nil || !(scaled >= 0 && scaled < math.MaxInt64) {
+		return 0, false
+	}
+	if unit == 1 && (scaled != math.Trunc(scaled) || strings.HasSuffix(text, ".000")) {
+		return 0, false
+	}
+	return T(scaled), true
+}

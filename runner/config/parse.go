@@ -1,0 +1,320 @@
+package config
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tailscale/hujson"
+	"golang.org/x/net/http/httpguts"
+)
+
+// The API hosts that the "domain" key names.
+const (
+	FeishuURL = "https://open.feishu.cn"
+	LarkURL   = "https://open.larksuite.com"
+)
+
+// maxBrackets bounds nesting, which the parser would follow to any depth.
+const maxBrackets = 20_000
+
+// Parse applies the text of c.File to c, and reports every fault in it.
+func (c *Config) Parse(text string) error {
+	d, err := c.decode(text)
+	if err != nil {
+		return err
+	}
+	if len(d.errs) > 0 {
+		// A misspelt key is the usual reason why another one is missing.
+		for _, warning := range d.warnings {
+			d.errs = append(d.errs, errors.New(warning))
+		}
+		return errors.Join(d.errs...)
+	}
+	c.Exists, c.Warnings = true, append(c.Warnings, d.warnings...)
+	return nil
+}
+
+func parseTree(file, text string) (hujson.Value, error) {
+	if strings.TrimSpace(text) == "" {
+		return hujson.Value{}, fmt.Errorf("%s is empty; delete it and run `fcb init`", file)
+	}
+	if strings.Count(text, "[")+strings.Count(text, "{") > maxBrackets {
+		return hujson.Value{}, fmt.Errorf("%s has more than %d objects and lists; is it the right file?", file, maxBrackets)
+	}
+	if !strings.HasSuffix(text, "\n") {
+		text += "\n" // a last comment needs its line end
+	}
+	tree, err := hujson.Parse([]byte(text))
+	if err != nil {
+		// An invalid literal is quoted in the message, and may be a pasted secret.
+		cause, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), " literal: ")
+		if strings.HasSuffix(cause, "invalid") {
+			cause += " value"
+		}
+		return tree, fmt.Errorf("%s: %s; look there for a missing comma or bracket, or text that is not in straight double quotes", file, cause)
+	}
+	return tree, nil
+}
+
+func (c *Config) decode(text string) (*decoder, error) {
+	tree, err := parseTree(c.File, text)
+	if err != nil {
+		return nil, err
+	}
+	d := newDecoder(c.File, text)
+	root := node{decoder: d, offset: tree.StartOffset, value: tree.Value}.object()
+
+	defaults := decodeCodex(root.get("codexDefaults"), Codex{})
+	c.CodexDefaults = defaults.settled()
+	c.decodeProjects(root.get("projects"), defaults)
+	for _, entry := range root.get("providers").entries() {
+		c.Providers[entry.name] = decodeProvider(entry)
+	}
+	c.decodeSettings(root)
+	ignoreRetiredKeys(root)
+	d.warnOfUnknownKeys()
+	return d, nil
+}
+
+func (c *Config) decodeSettings(root *object) {
+	if n := root.get("codexPath"); n.str(&c.CodexPath) && strings.Contains(c.CodexPath, "/") {
+		n.path(&c.CodexPath)
+	}
+	c.DisabledGroupChats = decodeIDs(root.get("disabledGroupChats"), "oc_")
+	root.get("debug").boolean(&c.Debug)
+
+	hard := root.get("hard").object()
+	hard.get("model").str(&c.Hard.Model)
+	hard.get("reasoningEffort").str(&c.Hard.ReasoningEffort)
+
+	journal := root.get("journal").object()
+	amount(journal.get("maxAgeDays"), &c.Journal.MaxAge, day)
+	amount(journal.get("maxSizeMB"), &c.Journal.MaxBytes, mebibyte)
+
+	if n := root.get("backup"); n.present() && n.kind() != 'f' {
+		backup := n.object()
+		backup.get("time") // from when backups were scheduled
+		if backup.get("dest").path(&c.BackupDest); c.BackupDest == "" {
+			n.warn(`has no "dest", so /backup is off; set it to a folder such as "~/Backups"`)
+		}
+	}
+}
+
+func ignoreRetiredKeys(root *object) {
+	root.members = slices.DeleteFunc(root.members, func(n node) bool {
+		switch n.name {
+		case "$schema", "thinkingThresholdMs":
+		case "mcpServers":
+			n.warn("is ignored; define MCP servers in Codex's config.toml")
+		case "claudePath", "backend", "atomcode":
+			n.warn("is ignored, as fcb drives only Codex; remove it")
+		default:
+			return false
+		}
+		return true
+	})
+}
+
+// CheckProjectName reports a name that cannot be part of a session key.
+func CheckProjectName(name string) error {
+	if name == "" || strings.ContainsAny(name, ":/") || strings.ContainsFunc(name, unicode.IsControl) {
+		return errors.New(`a project's name cannot be empty or hold ":" or "/"`)
+	}
+	return nil
+}
+
+func (c *Config) decodeProjects(projects node, defaults Codex) {
+	apps := map[string]string{}
+	for _, entry := range projects.entries() {
+		if err := CheckProjectName(entry.name); err != nil {
+			entry.fail("must be renamed: %v", err)
+		}
+		if !entry.present() {
+			continue
+		}
+		o := entry.object()
+		p := &Project{Name: entry.name, Approvals: ApprovalsAsk, Isolation: IsolationProject}
+		o.require("path", "the directory that Codex works in").path(&p.Path)
+		p.Codex = decodeCodex(o.get("codex"), defaults).settled()
+		o.get("approvals").oneOf(&p.Approvals, ApprovalsAsk, ApprovalsAuto)
+		o.get("isolation").oneOf(&p.Isolation, IsolationProject, IsolationChat)
+		if bot := o.get("feishu"); bot.present() {
+			p.Feishu = decodeFeishu(bot.object())
+			if other, taken := apps[p.Feishu.AppID]; taken && p.Feishu.AppID != "" {
+				bot.fail("has the same appId as project %s; give each project a bot of its own", other)
+			}
+			apps[p.Feishu.AppID] = p.Name
+		}
+		c.Projects[p.Name] = p
+	}
+}
+
+// DomainURL is the API host for a value of the "domain" key.
+func DomainURL(domain string) (string, error) {
+	switch strings.ToLower(domain) {
+	case "", "feishu":
+		return FeishuURL, nil
+	case "lark":
+		return LarkURL, nil
+	}
+	if !isWebURL(domain) {
+		return "", errors.New(`must be "feishu", "lark" or a URL that starts with https://`)
+	}
+	return strings.TrimRight(domain, "/"), nil
+}
+
+func decodeFeishu(o *object) *Feishu {
+	f := &Feishu{AllowGroupChats: true, Stream: StreamText, Background: BackgroundAll, TopicSessions: true, Locale: LocaleZH}
+	o.require("appId", "the bot's App ID, which starts with cli_").str(&f.AppID)
+	o.require("appSecretPath", "a file that holds the bot's App Secret").path(&f.AppSecretPath)
+
+	var err error
+	domain := o.get("domain")
+	domain.str(&f.BaseURL)
+	if f.BaseURL, err = DomainURL(f.BaseURL); err != nil {
+		domain.fail("%v", err)
+	}
+	if f.BaseURL == LarkURL {
+		f.Locale = LocaleEN
+	}
+	f.Owners = decodeIDs(o.get("owners"), "ou_")
+	f.AllowFrom = decodeIDs(o.get("allowFrom"), "ou_", "oc_", "*")
+	o.get("allowGroupChats").boolean(&f.AllowGroupChats)
+	o.get("stream").oneOf(&f.Stream, StreamText, StreamProgress, StreamOff)
+	o.get("background").oneOf(&f.Background, BackgroundAll, BackgroundAllowed, BackgroundOff)
+	o.get("topicSessions").boolean(&f.TopicSessions)
+	o.get("locale").oneOf(&f.Locale, LocaleZH, LocaleEN)
+	if budget := o.get("monthlyCallBudget"); budget.text() != "0" {
+		amount(budget, &f.MonthlyCallBudget, 1)
+	}
+	return f
+}
+
+// decodeIDs reads a list of Feishu ids, each of which should have one of the prefixes.
+func decodeIDs(list node, prefixes ...string) []string {
+	var ids []string
+	for _, n := range list.elements() {
+		var id string
+		if !n.str(&id) {
+			continue
+		}
+		switch {
+		case id == "*" && !slices.Contains(prefixes, "*"):
+			n.fail(`cannot be "*", which only allowFrom takes; list the ids`)
+		case !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(id, prefix) }):
+			n.warn("is %q, but ids here start with %s; send /whoami to the bot to see them", id, strings.Join(prefixes, " or "))
+		}
+		ids = append(ids, id)
+	}
+	return ids
+}
+
+// decodeCodex reads thread settings over those of base.
+func decodeCodex(n node, base Codex) Codex {
+	o, c := n.object(), base
+	o.open = true
+	o.get("model").str(&c.Model)
+	o.get("reasoningEffort").str(&c.ReasoningEffort)
+	o.get("provider").str(&c.Provider)
+	o.get("sandbox").oneOf(&c.Sandbox, "read-only", "workspace-write", "danger-full-access")
+	o.get("approvalPolicy").oneOf(&c.ApprovalPolicy, "untrusted", "on-failure", "on-request", "never")
+	amount(o.get("contextWindow"), &c.ContextWindow, 1)
+
+	c.Extra = maps.Clone(base.Extra)
+	for _, extra := range o.unknown() {
+		checkPassThrough(extra, o.known)
+		if c.Extra == nil {
+			c.Extra = map[string]json.RawMessage{}
+		}
+		c.Extra[extra.name] = extra.raw()
+	}
+	return c
+}
+
+func checkPassThrough(n node, ours []string) {
+	values := []node{n}
+	if n.kind() == '[' {
+		values = n.elements()
+	}
+	switch guess := nearest(n.name, ours); {
+	case !isIdentifier(n.name, "_-."):
+		n.fail("is no Codex setting: use only letters, digits, _, - and .")
+	case slices.ContainsFunc(values, func(v node) bool { return strings.ContainsRune("n{[", rune(v.kind())) }):
+		n.fail(`must be a string, number or boolean, or a list of them; for a nested setting write "%s.name": value`, n.name)
+	case guess != "" && n.name != "approval_policy" && !strings.HasPrefix(n.name, "model_"): // Codex's own spellings
+		n.warn("is passed to Codex as it is; did you mean %q?", guess)
+	}
+}
+
+// settled decides between our keys and Codex's spellings of them, as the Node
+// bridge does: model_context_window wins, and model_reasoning_effort loses.
+func (c Codex) settled() Codex {
+	c.Extra = maps.Clone(c.Extra)
+	if window, _ := parseAmount(string(c.Extra["model_context_window"]), int64(1)); window > 0 {
+		c.ContextWindow = window
+	}
+	if c.ReasoningEffort != "" {
+		delete(c.Extra, "model_reasoning_effort")
+	}
+	return c
+}
+
+func decodeProvider(entry node) *Provider {
+	p := &Provider{ID: entry.name, Name: entry.name, WireAPI: WireResponses}
+	if !isIdentifier(p.ID, "_-") {
+		entry.fail("must be renamed: a provider's id holds only letters, digits, _ and -")
+	}
+	if !entry.present() {
+		entry.fail("must be an object: { ... }")
+	}
+	o := entry.object()
+	o.get("name").str(&p.Name)
+	// Neither of the next two messages quotes the value, which may hold the key.
+	if n := o.require("baseUrl", "the API's address, such as https://example.com/v1"); n.str(&p.BaseURL) && !isWebURL(p.BaseURL) {
+		n.fail("must be a URL that starts with https:// or http://")
+	}
+	p.BaseURL = strings.TrimRight(p.BaseURL, "/")
+	if n := o.get("envKey"); n.str(&p.EnvKey) && !isIdentifier(p.EnvKey, "_") {
+		n.fail("must name a variable, such as MY_API_KEY; the key itself goes in bridge.env")
+	}
+	o.get("wireApi").oneOf(&p.WireAPI, WireChat, WireResponses)
+	o.get("dialect").str(&p.Dialect)
+	p.ExtraBody = decodeMap(o.get("extraBody"), node.raw)
+	p.Headers = decodeMap(o.get("headers"), func(n node) (value string) {
+		if n.str(&value); !httpguts.ValidHeaderFieldName(n.name) || !httpguts.ValidHeaderFieldValue(value) {
+			n.fail("is no valid HTTP header; remove blanks from its name and line breaks from its value")
+		}
+		return value
+	})
+	return p
+}
+
+func decodeMap[V any](n node, decode func(node) V) map[string]V {
+	entries := n.entries()
+	if len(entries) == 0 {
+		return nil
+	}
+	values := make(map[string]V, len(entries))
+	for _, entry := range entries {
+		values[entry.name] = decode(entry)
+	}
+	return values
+}
+
+func isWebURL(text string) bool {
+	parsed, err := url.Parse(text)
+	return err == nil && parsed.Host != "" && (parsed.Scheme == "https" || parsed.Scheme == "http")
+}
+
+// isIdentifier reports whether name consists of ASCII letters, digits and the given punctuation.
+func isIdentifier(name, punctuation string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(punctuation, r)
+	})
+}
