@@ -72,7 +72,7 @@ const fullConfig = `{
     },
     "notes": { "path": ".", "codex": { "model_context_window": 5000 } }
   },
-  "codexDefaults": { "model": "gpt", "reasoningEffort": "low", "model_reasoning_effort": "high", "model_verbosity": "high" },
+  "codexDefaults": { "model": "gpt", "reasoningEffort": "Low", "model_reasoning_effort": "high", "model_verbosity": "high" },
   "providers": { "glm": {
     "baseUrl": "https://example.com/v1/", "envKey": "GLM", "wireApi": "chat", "dialect": "glm",
     "extraBody": { "thinking": { "type": "enabled" } }, "headers": { "Authorization": "Bearer header-secret" }
@@ -87,7 +87,7 @@ func TestLoadEveryKey(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, text := range map[string]string{
-		"plain": fullConfig, "utf-16": utf16, "notepad": "\ufeff" + strings.ReplaceAll(fullConfig, "\n", "\r\n"),
+		"plain": fullConfig, "cr": strings.ReplaceAll(fullConfig, "\n", "\r"), "utf-16": utf16, "notepad": "\ufeff" + strings.ReplaceAll(fullConfig, "\n", "\r\n"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			home := newHome(t, map[string]string{"bridge.json": text, "secrets/shop": "s"})

@@ -198,13 +198,16 @@ func (n node) path(dst *string) {
 	}
 }
 
+// keyword is str for a word whose letter case does not matter.
+func (n node) keyword(dst *string) bool {
+	found := n.str(dst)
+	*dst = strings.ToLower(*dst)
+	return found
+}
+
 func (n node) oneOf(dst *string, choices ...string) {
-	var choice string
-	if !n.str(&choice) {
-		return
-	}
-	if *dst = strings.ToLower(choice); !slices.Contains(choices, *dst) {
-		n.fail(`is %q; use one of "%s"`, choice, strings.Join(choices, `", "`))
+	if n.keyword(dst) && !slices.Contains(choices, *dst) {
+		n.fail(`is %q; use one of "%s"`, n.text(), strings.Join(choices, `", "`))
 	}
 }
 

@@ -149,6 +149,7 @@ func (p *Project) CheckPath() error {
 }
 
 // ReadText reads a small text file: UTF-8, or UTF-16 with a byte order mark.
+// Its lines come back ending in \n.
 func ReadText(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -166,5 +167,5 @@ func decodeText(name string, r io.Reader) (string, error) {
 	case len(text) > maxFileSize:
 		return "", fmt.Errorf("%s is over the limit of 1 MiB; is it the right file?", name)
 	}
-	return string(text), err
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), err
 }

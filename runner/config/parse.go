@@ -91,7 +91,7 @@ func (c *Config) decodeSettings(root *object) {
 
 	hard := root.get("hard").object()
 	hard.get("model").str(&c.Hard.Model)
-	hard.get("reasoningEffort").str(&c.Hard.ReasoningEffort)
+	hard.get("reasoningEffort").keyword(&c.Hard.ReasoningEffort)
 
 	journal := root.get("journal").object()
 	amount(journal.get("maxAgeDays"), &c.Journal.MaxAge, day)
@@ -220,7 +220,7 @@ func decodeCodex(n node, base Codex) Codex {
 	o, c := n.object(), base
 	o.open = true
 	o.get("model").str(&c.Model)
-	o.get("reasoningEffort").str(&c.ReasoningEffort)
+	o.get("reasoningEffort").keyword(&c.ReasoningEffort)
 	o.get("provider").str(&c.Provider)
 	o.get("sandbox").oneOf(&c.Sandbox, "read-only", "workspace-write", "danger-full-access")
 	o.get("approvalPolicy").oneOf(&c.ApprovalPolicy, "untrusted", "on-failure", "on-request", "never")
@@ -284,7 +284,7 @@ func decodeProvider(entry node) *Provider {
 		n.fail("must name a variable, such as MY_API_KEY; the key itself goes in bridge.env")
 	}
 	o.get("wireApi").oneOf(&p.WireAPI, WireChat, WireResponses)
-	o.get("dialect").str(&p.Dialect)
+	o.get("dialect").keyword(&p.Dialect)
 	p.ExtraBody = decodeMap(o.get("extraBody"), node.raw)
 	p.Headers = decodeMap(o.get("headers"), func(n node) (value string) {
 		if n.str(&value); !httpguts.ValidHeaderFieldName(n.name) || !httpguts.ValidHeaderFieldValue(value) {
