@@ -1,0 +1,89 @@
+// Package control offers a running engine to terminals, as JSON over HTTP on a
+// Unix socket that only its user can open.
+package control
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"fcb/runner"
+	"fcb/runner/turn"
+)
+
+const (
+	socketName = "control.sock"
+	// prefix changes with the protocol, so that a mismatch is an error and never a misreading.
+	prefix = "/v1/"
+	// maxSocketPath leaves room for the NUL in macOS's 104 bytes; Linux has 108.
+	maxSocketPath = 103
+)
+
+// Status describes a running `fcb serve`.
+type Status struct {
+	Version  string           `json:"version"`
+	PID      int              `json:"pid"`
+	Started  time.Time        `json:"started"`
+	Bots     []Bot            `json:"bots"`
+	Sessions []runner.Session `json:"sessions"`
+}
+
+// Bot describes a project's connection to Feishu.
+type Bot struct {
+	Project        string    `json:"project"`
+	AppID          string    `json:"appId"`
+	State          string    `json:"state"`
+	Error          string    `json:"error,omitempty"`
+	LastEvent      time.Time `json:"lastEvent,omitzero"`
+	Owed           int       `json:"owed"` // answers that Feishu has yet to accept
+	CallsThisMonth int       `json:"callsThisMonth"`
+	PairingCode    string    `json:"pairingCode,omitempty"`
+}
+
+// request holds the arguments of any method.
+type request struct {
+	Session  string        `json:"session,omitempty"`
+	Turn     string        `json:"turn,omitempty"`
+	Input    runner.Input  `json:"input,omitzero"`
+	Decision turn.Decision `json:"decision,omitzero"`
+}
+
+// failure is an error on the wire, with what callers branch on.
+type failure struct {
+	Message string `json:"message"`
+	Refusal bool   `json:"refusal,omitempty"`
+	Stale   bool   `json:"stale,omitempty"`
+}
+
+func newFailure(err error) failure {
+	return failure{err.Error(), errors.As(err, new(runner.Refusal)), errors.Is(err, runner.ErrStale)}
+}
+
+func (f failure) err() error {
+	switch {
+	case f.Stale:
+		return runner.ErrStale
+	case f.Refusal:
+		return runner.Refusal(f.Message)
+	}
+	return errors.New(f.Message)
+}
+
+// atSocket calls use with an address of the socket in dir. When the real path
+// is too long for one, it goes through a link that lasts for the call.
+func atSocket[T any](dir string, use func(address string) (T, error)) (none T, err error) {
+	if path := filepath.Join(dir, socketName); len(path) <= maxSocketPath {
+		return use(path)
+	}
+	short, err := os.MkdirTemp("/tmp", "fcb") // $TMPDIR can be long too
+	if err != nil {
+		return none, err
+	}
+	defer os.RemoveAll(short)
+	link := filepath.Join(short, "run")
+	if err := os.Symlink(dir, link); err != nil {
+		return none, err
+	}
+	return use(filepath.Join(link, socketName))
+}

@@ -1,0 +1,153 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"fcb/runner"
+	"fcb/runner/config"
+)
+
+// maxRequestBytes admits the largest message, even if JSON escapes all of it.
+const maxRequestBytes = 16 * runner.MaxMessageBytes
+
+// Server answers terminals on the control socket.
+type Server struct {
+	http *http.Server
+	path string
+	done chan struct{}
+}
+
+// Listen serves engine in cfg's run directory. The caller holds the instance
+// lock, so a socket that is already there is a dead server's.
+func Listen(cfg *config.Config, engine runner.Client, bots func(context.Context) []Bot, version string) (*Server, error) {
+	listener, err := listen(cfg.RunDir())
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the control socket: %w", err)
+	}
+	started := time.Now()
+	mux := routes(engine)
+	handle(mux, "status", func(ctx context.Context, _ request) (Status, error) {
+		sessions, err := engine.Sessions(ctx)
+		return Status{version, os.Getpid(), started, bots(ctx), sessions}, err
+	})
+	s := &Server{
+		http: &http.Server{Handler: guard(mux), ConnContext: judgePeer},
+		path: filepath.Join(cfg.RunDir(), socketName),
+		done: make(chan struct{}),
+	}
+	go func() {
+		defer close(s.done)
+		_ = s.http.Serve(listener) // ends with Close
+	}()
+	return s, nil
+}
+
+// Close hangs up on every terminal and removes the socket. Turns go on.
+func (s *Server) Close() error {
+	err := s.http.Close()
+	<-s.done
+	_ = os.Remove(s.path) // a leftover reads as "not serving" too
+	return err
+}
+
+func listen(dir string) (net.Listener, error) {
+	// The directory's mode protects the socket until it has its own.
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dir, socketName)
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	listener, err := atSocket(dir, func(address string) (*net.UnixListener, error) {
+		return net.ListenUnix("unix", &net.UnixAddr{Name: address})
+	})
+	if err != nil {
+		return nil, err
+	}
+	listener.SetUnlinkOnClose(false) // its address may have been a passing link
+	if err := os.Chmod(path, 0o600); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return listener, nil
+}
+
+func routes(engine runner.Client) *http.ServeMux {
+	mux := http.NewServeMux()
+	handle(mux, "submit", func(ctx context.Context, r request) (any, error) { return nil, engine.Submit(ctx, r.Input) })
+	handle(mux, "execute", func(ctx context.Context, r request) (any, error) { return engine.Execute(ctx, r.Input) })
+	handle(mux, "interrupt", func(ctx context.Context, r request) (any, error) {
+		return nil, engine.Interrupt(ctx, r.Session, r.Turn)
+	})
+	handle(mux, "decide", func(ctx context.Context, r request) (any, error) {
+		return nil, engine.Decide(ctx, r.Session, r.Decision)
+	})
+	handle(mux, "session", func(ctx context.Context, r request) (any, error) { return engine.Session(ctx, r.Session) })
+	handle(mux, "sessions", func(ctx context.Context, _ request) (any, error) { return engine.Sessions(ctx) })
+	handle(mux, "threads", func(ctx context.Context, r request) (any, error) { return engine.Threads(ctx, r.Session) })
+	handle(mux, "projects", func(ctx context.Context, _ request) (any, error) { return engine.Projects(ctx) })
+	route(mux, "watch", func(ctx context.Context, w http.ResponseWriter, r request) error {
+		return watch(ctx, w, engine, r.Session)
+	})
+	return mux
+}
+
+// handle adds a method that has a single result.
+func handle[T any](mux *http.ServeMux, method string, call func(context.Context, request) (T, error)) {
+	route(mux, method, func(ctx context.Context, w http.ResponseWriter, r request) error {
+		result, err := call(ctx, r)
+		if err == nil {
+			_ = json.NewEncoder(w).Encode(result) // nobody is left to tell
+		}
+		return err
+	})
+}
+
+// route adds a method, which may fail only before it has written anything.
+func route(mux *http.ServeMux, method string, serve func(context.Context, http.ResponseWriter, request) error) {
+	mux.HandleFunc("POST "+prefix+method, func(w http.ResponseWriter, r *http.Request) {
+		var args request
+		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequestBytes)).Decode(&args)
+		if err != nil {
+			err = runner.Refusal("unusable request: " + err.Error())
+		} else {
+			err = serve(r.Context(), w, args)
+		}
+		if err != nil {
+			fail(w, err)
+		}
+	})
+}
+
+func fail(w http.ResponseWriter, err error) {
+	w.WriteHeader(http.StatusConflict)
+	_ = json.NewEncoder(w).Encode(newFailure(err)) // nobody is left to tell
+}
+
+// watch streams events. A terminal that stops reading blocks only this
+// handler: the engine drops a watcher that falls behind.
+func watch(ctx context.Context, w http.ResponseWriter, engine runner.Client, session string) error {
+	events, err := engine.Watch(ctx, session)
+	if err != nil {
+		return err
+	}
+	encoder, response := json.NewEncoder(w), http.NewResponseController(w)
+	encoder.SetEscapeHTML(false)
+	for {
+		if len(events) == 0 {
+			_ = response.Flush() // a terminal that is gone ends ctx, and so the events
+		}
+		if event, open := <-events; !open || encoder.Encode(event) != nil {
+			return nil
+		}
+	}
+}
