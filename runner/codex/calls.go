@@ -1,0 +1,273 @@
+package codex
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+)
+
+// Settings are a thread's settings. Codex forgets most of them, so they go with
+// every start, resume and fork.
+type Settings struct {
+	Cwd            string                     `json:"cwd"`
+	Model          string                     `json:"model,omitempty"`
+	Provider       string                     `json:"modelProvider,omitempty"`
+	Sandbox        string                     `json:"sandbox,omitempty"`
+	ApprovalPolicy string                     `json:"approvalPolicy,omitempty"`
+	Config         map[string]json.RawMessage `json:"config,omitempty"` // keys of config.toml, which may be dotted
+}
+
+// Provider is the value of a model_providers key.
+type Provider struct {
+	Name    string            `json:"name"`
+	BaseURL string            `json:"base_url"`
+	EnvKey  string            `json:"env_key,omitempty"`
+	Token   string            `json:"experimental_bearer_token,omitempty"`
+	Headers map[string]string `json:"http_headers,omitempty"`
+}
+
+// Tool is a function that the client offers the model.
+type Tool struct {
+	Type        string          `json:"type"`
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	InputSchema json.RawMessage `json:"inputSchema"`
+}
+
+// Loaded is a thread that is ready for turns.
+type Loaded struct {
+	Thread Thread `json:"thread"`
+	Model  string `json:"model"`
+	Effort string `json:"reasoningEffort"`
+}
+
+type threadRef struct {
+	ThreadID string `json:"threadId"`
+}
+
+type reopenParams struct {
+	threadRef
+	Settings
+	ExcludeTurns bool `json:"excludeTurns"`
+}
+
+// StartThread begins a conversation. Its tools stay with it through resumes and forks.
+func (c *Client) StartThread(ctx context.Context, s Settings, tools ...Tool) (Loaded, error) {
+	return call[Loaded](ctx, c, "thread/start", struct {
+		Settings
+		Tools []Tool `json:"dynamicTools,omitempty"`
+	}{s, tools})
+}
+
+// ResumeThread loads a stored conversation.
+func (c *Client) ResumeThread(ctx context.Context, thread string, s Settings) (Loaded, error) {
+	return call[Loaded](ctx, c, "thread/resume", reopenParams{threadRef{thread}, s, true})
+}
+
+// ForkThread loads a copy of a conversation.
+func (c *Client) ForkThread(ctx context.Context, thread string, s Settings) (Loaded, error) {
+	return call[Loaded](ctx, c, "thread/fork", reopenParams{threadRef{thread}, s, true})
+}
+
+// Unsubscribe lets Codex unload a thread.
+func (c *Client) Unsubscribe(ctx context.Context, thread string) error {
+	return c.do(ctx, "thread/unsubscribe", threadRef{thread})
+}
+
+// Unarchive makes an archived thread resumable again.
+func (c *Client) Unarchive(ctx context.Context, thread string) error {
+	return c.do(ctx, "thread/unarchive", threadRef{thread})
+}
+
+// ReadThread describes a thread without loading it.
+func (c *Client) ReadThread(ctx context.Context, thread string) (Thread, error) {
+	result, err := call[struct{ Thread Thread }](ctx, c, "thread/read", threadRef{thread})
+	return result.Thread, err
+}
+
+// ListThreads lists a directory's threads on any provider, the last used first.
+func (c *Client) ListThreads(ctx context.Context, cwd string, limit int) ([]Thread, error) {
+	result, err := call[struct{ Data []Thread }](ctx, c, "thread/list", struct {
+		Cwd       string   `json:"cwd"`
+		Limit     int      `json:"limit"`
+		SortKey   string   `json:"sortKey"`
+		Providers []string `json:"modelProviders"`
+		Sources   []string `json:"sourceKinds"`
+	}{cwd, limit, "updated_at", []string{}, []string{"cli", "vscode", "exec", "appServer"}})
+	return result.Data, err
+}
+
+// LastTurns returns a thread's latest turns with all their items, newest first.
+func (c *Client) LastTurns(ctx context.Context, thread string, limit int) ([]Turn, error) {
+	result, err := call[struct{ Data []Turn }](ctx, c, "thread/turns/list", struct {
+		threadRef
+		Limit int    `json:"limit"`
+		View  string `json:"itemsView"`
+	}{threadRef{thread}, limit, "full"})
+	return result.Data, err
+}
+
+// Message is a user's message. Codex echoes its id, but runs a repeated one again.
+type Message struct {
+	ThreadID string    `json:"threadId"`
+	ID       string    `json:"clientUserMessageId"`
+	Input    []Content `json:"input"`
+}
+
+type turnResult struct{ Turn Turn }
+
+// StartTurn starts a turn and returns its id. On a busy thread it steers the
+// running turn instead. The model and the effort, if given, stay.
+func (c *Client) StartTurn(ctx context.Context, m Message, model, effort string) (string, error) {
+	result, err := call[turnResult](ctx, c, "turn/start", struct {
+		Message
+		Model  string `json:"model,omitempty"`
+		Effort string `json:"effort,omitempty"`
+	}{m, model, effort})
+	return result.Turn.ID, err
+}
+
+// Steer adds a message to a running turn. It has arrived only once it is echoed.
+func (c *Client) Steer(ctx context.Context, m Message, turn string) error {
+	return c.do(ctx, "turn/steer", struct {
+		Message
+		Turn string `json:"expectedTurnId"`
+	}{m, turn})
+}
+
+// Interrupt ends a turn that has reported its start. Commands and sub-agents go on.
+func (c *Client) Interrupt(ctx context.Context, thread, turn string) error {
+	return c.do(ctx, "turn/interrupt", struct {
+		threadRef
+		Turn string `json:"turnId"`
+	}{threadRef{thread}, turn})
+}
+
+// KillCommands stops the commands that a thread has running.
+func (c *Client) KillCommands(ctx context.Context, thread string) error {
+	return c.do(ctx, "thread/backgroundTerminals/clean", threadRef{thread})
+}
+
+// PauseGoal keeps a thread's goal, if it has an active one, from starting more turns.
+func (c *Client) PauseGoal(ctx context.Context, thread string) error {
+	result, err := call[struct{ Goal struct{ Status string } }](ctx, c, "thread/goal/get", threadRef{thread})
+	if err != nil || result.Goal.Status != "active" {
+		return err
+	}
+	return c.do(ctx, "thread/goal/set", struct {
+		threadRef
+		Status string `json:"status"`
+	}{threadRef{thread}, "paused"})
+}
+
+// Compact starts a turn that summarises the thread.
+func (c *Client) Compact(ctx context.Context, thread string) error {
+	return c.do(ctx, "thread/compact/start", threadRef{thread})
+}
+
+// Review starts a turn that reviews the uncommitted changes, or follows instructions.
+func (c *Client) Review(ctx context.Context, thread, instructions string) error {
+	var params struct {
+		threadRef
+		Target struct {
+			Type         string `json:"type"`
+			Instructions string `json:"instructions,omitempty"`
+		} `json:"target"`
+	}
+	params.ThreadID, params.Target.Type = thread, "uncommittedChanges"
+	if instructions != "" {
+		params.Target.Type, params.Target.Instructions = "custom", instructions
+	}
+	return c.do(ctx, "review/start", params)
+}
+
+// Output is what a command left behind.
+type Output struct {
+	ExitCode int
+	Stdout   string
+	Stderr   string
+}
+
+// Inspect runs a command in Codex's read-only sandbox.
+func (c *Client) Inspect(ctx context.Context, cwd string, command ...string) (Output, error) {
+	return call[Output](ctx, c, "command/exec", struct {
+		Command []string        `json:"command"`
+		Cwd     string          `json:"cwd"`
+		Sandbox json.RawMessage `json:"sandboxPolicy"`
+	}{command, cwd, json.RawMessage(`{"type":"readOnly"}`)})
+}
+
+// NeedsLogin reports whether the default provider wants a login that Codex lacks.
+func (c *Client) NeedsLogin(ctx context.Context) (bool, error) {
+	result, err := call[struct {
+		Account  *struct{}
+		Required bool `json:"requiresOpenaiAuth"`
+	}](ctx, c, "account/read", struct{}{})
+	return result.Required && result.Account == nil, err
+}
+
+// Config is the part of Codex's own configuration that fcb has to respect.
+type Config struct {
+	Provider    string              `json:"model_provider"`
+	Providers   map[string]Provider `json:"model_providers"`
+	Sandbox     string              `json:"sandbox_mode"`
+	Permissions string              `json:"default_permissions"`
+	Projects    map[string]Trust    `json:"projects"`
+	OwnCatalog  bool                `json:"-"` // the user has set model_catalog_json
+}
+
+// Trust is an entry under projects.
+type Trust struct {
+	Level string `json:"trust_level"`
+}
+
+// ReadConfig returns the configuration that holds in a directory.
+func (c *Client) ReadConfig(ctx context.Context, cwd string) (Config, error) {
+	result, err := call[struct {
+		Config Config
+		Layers []struct {
+			Name   struct{ Type string }
+			Config struct {
+				Catalog string `json:"model_catalog_json"`
+			}
+		}
+	}](ctx, c, "config/read", struct {
+		Cwd    string `json:"cwd"`
+		Layers bool   `json:"includeLayers"`
+	}{cwd, true})
+	for _, layer := range result.Layers {
+		if layer.Config.Catalog != "" && layer.Name.Type != "sessionFlags" {
+			result.Config.OwnCatalog = true
+		}
+	}
+	return result.Config, err
+}
+
+func (c *Client) do(ctx context.Context, method string, params any) error {
+	_, err := call[struct{}](ctx, c, method, params)
+	return err
+}
+
+// Refused reports whether Codex answered a call with an error, and so did not act on it.
+func Refused(err error) bool { return says(err, "") }
+
+// ThreadGone reports a resume of a thread that was deleted or never had a turn.
+func ThreadGone(err error) bool { return says(err, "no rollout found") }
+
+// ThreadLocked reports a resume of a thread that a Codex still holds.
+func ThreadLocked(err error) bool { return says(err, "active writer") || says(err, "is closing") }
+
+// ThreadArchived reports a resume of an archived thread.
+func ThreadArchived(err error) bool { return says(err, "is archived") }
+
+// ThreadUnloaded reports a turn on a thread that is not loaded.
+func ThreadUnloaded(err error) bool { return says(err, "thread not found") }
+
+// ProviderChanged reports a resume on another provider, which only a fork allows.
+func ProviderChanged(err error) bool { return says(err, "change this thread's model provider") }
+
+func says(err error, phrase string) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && strings.Contains(refusal.Message, phrase)
+}
