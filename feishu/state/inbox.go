@@ -1,0 +1,72 @@
+package state
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"fcb/runner/store"
+)
+
+// Receive stores an inbound message, and reports whether it is new. With a nil
+// body it only makes the id known.
+func Receive(tx *store.Tx, app, id, session string, body []byte, now time.Time) (bool, error) {
+	return tx.Changed(`INSERT OR IGNORE INTO feishu_inbox VALUES (?, ?, ?, ?, nullif(?, x''))`, app, id, session, now.UnixMilli(), body)
+}
+
+// Rewrite replaces the body of a message that is not yet handled.
+func Rewrite(tx *store.Tx, app, id string, body []byte) error {
+	return tx.Run(`UPDATE feishu_inbox SET body = ? WHERE app = ? AND id = ?`, body, app, id)
+}
+
+// Handled forgets all of a message but its id and session.
+func Handled(tx *store.Tx, app, id string) error {
+	return tx.Run(`UPDATE feishu_inbox SET body = NULL WHERE app = ? AND id = ?`, app, id)
+}
+
+// Waiting returns the bodies of the messages that are not yet handled.
+func Waiting(ctx context.Context, db *store.Store, app string) ([][]byte, error) {
+	return column[[]byte](ctx, db, `SELECT body FROM feishu_inbox INDEXED BY feishu_inbox_waiting
+		WHERE app = ? AND body IS NOT NULL ORDER BY rowid`, app)
+}
+
+// SessionOf returns the session that a message went to, or "".
+func SessionOf(ctx context.Context, db *store.Store, app, id string) (string, error) {
+	return lookup[string](ctx, db, `SELECT session FROM feishu_inbox WHERE app = ? AND id = ?`, app, id)
+}
+
+// Chat is a chat, or a topic in one, that a bot has heard from.
+type Chat struct {
+	ID          string
+	Thread      string
+	Group       bool
+	First, Last time.Time // of the messages heard
+}
+
+// Touch notes that a bot heard a message in a chat, and in a topic if thread is set.
+func Touch(tx *store.Tx, app, chat, thread string, group bool, at time.Time) error {
+	return tx.Run(`INSERT INTO feishu_chats VALUES (?1, ?2, '', ?4, ?5, ?5), (?1, ?2, ?3, ?4, ?5, ?5)
+		ON CONFLICT DO UPDATE SET last = max(last, excluded.last)`, app, chat, thread, group, at.UnixMilli())
+}
+
+// Leave forgets a chat that a bot was removed from.
+func Leave(tx *store.Tx, app, chat string) error {
+	return tx.Run(`DELETE FROM feishu_chats WHERE app = ? AND chat = ?`, app, chat)
+}
+
+// IsMember reports whether a bot is known to be in a chat.
+func IsMember(ctx context.Context, db *store.Store, app, chat string) (bool, error) {
+	return lookup[bool](ctx, db, `SELECT 1 FROM feishu_chats WHERE app = ? AND chat = ? AND thread = ''`, app, chat)
+}
+
+// RecentChats lists the chats that were active within span of a bot's last message, the latest first.
+func RecentChats(ctx context.Context, db *store.Store, app string, span time.Duration, limit int) ([]Chat, error) {
+	return store.Collect(ctx, db, func(rows *sql.Rows, c *Chat) error {
+		var first, last int64
+		err := rows.Scan(&c.ID, &c.Thread, &c.Group, &first, &last)
+		c.First, c.Last = time.UnixMilli(first), time.UnixMilli(last)
+		return err
+	}, `SELECT chat, thread, is_group, first, last FROM feishu_chats
+		WHERE app = ?1 AND last >= (SELECT max(last) FROM feishu_chats WHERE app = ?1) - ?2 ORDER BY last DESC LIMIT ?3`,
+		app, span.Milliseconds(), limit)
+}

@@ -1,0 +1,31 @@
+package state
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// Route says where the answer to a message belongs. The engine stores it with
+// inputs, jobs and owed events, as the text that String returns.
+type Route struct {
+	App     string `json:"app"`
+	Chat    string `json:"chat"`              // a chat's id, or a user's for the private chat with them
+	Group   bool   `json:"group,omitempty"`   // whether Chat is a group
+	Message string `json:"message,omitempty"` // the message to reply to, if there is one
+	Thread  string `json:"thread,omitempty"`  // the topic that Message is in
+	Asker   string `json:"asker,omitempty"`
+}
+
+func (r Route) String() string {
+	text, _ := json.Marshal(r) // strings and a bool always encode
+	return string(text)
+}
+
+// ParseRoute reads a route as String writes it.
+func ParseRoute(text string) (Route, error) {
+	var r Route
+	if err := json.Unmarshal([]byte(text), &r); err != nil {
+		return r, fmt.Errorf("read a route: %w", err)
+	}
+	return r, nil
+}
