@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -22,10 +21,7 @@ func (c *Config) EnvFiles() []string { return []string{c.EnvFile(), filepath.Joi
 
 // ReadEnvFile parses a file of NAME=value lines. A missing file holds none.
 func ReadEnvFile(path string) (map[string]string, error) {
-	text, err := ReadText(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
+	text, err := readOptional(path)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,154 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+)
+
+const (
+	unitName = "codes-feishu-bridge.service"
+	unitMark = "# Written by `fcb setup-service`."
+)
+
+const unitFormat = unitMark + ` Keys belong in bridge.env, in fcb's home.
+[Unit]
+Description=fcb: Codex in Feishu
+After=network.target
+StartLimitIntervalSec=0
+
+[Service]
+Type=exec
+ExecStart=%s
+%sRestart=always
+RestartSec=5
+# fcb alone gets SIGTERM: it tells running chats, then stops Codex.
+KillMode=mixed
+TimeoutStopSec=%.0f
+# A command that runs out of memory does not take the bots with it.
+OOMPolicy=continue
+
+[Install]
+WantedBy=default.target
+`
+
+type systemd struct{}
+
+func (systemd) path(userHome string) string {
+	return filepath.Join(userHome, ".config", "systemd", "user", unitName)
+}
+
+func (systemd) Render(spec Spec) (string, error) {
+	command := spec.Command
+	// systemd has no way to spell these in a program's path, only in its arguments.
+	if program := command[0]; strings.ContainsAny(program, "$'") || strconv.Quote(program) != `"`+program+`"` {
+		command = append([]string{"/bin/sh", "-c", `exec "$0" "$@"`}, command...)
+	}
+	words := make([]string, len(command))
+	for i, word := range command {
+		words[i] = quoteUnit(strings.ReplaceAll(word, "$", "$$"))
+	}
+	var environment strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(spec.Env)) {
+		fmt.Fprintf(&environment, "Environment=%s\n", quoteUnit(name+"="+spec.Env[name]))
+	}
+	return fmt.Sprintf(unitFormat, strings.Join(words, " "), &environment, stopTimeout.Seconds()), nil
+}
+
+// quoteUnit makes text one word of a unit file, whose escapes are C's, as Go's are.
+func quoteUnit(text string) string { return strconv.Quote(strings.ReplaceAll(text, "%", "%%")) }
+
+func (systemd) parse(unit, userHome string) (previous, error) {
+	old := previous{ours: strings.HasPrefix(unit, unitMark), env: map[string]string{}}
+	specifiers := strings.NewReplacer("%%", "%", "%h", userHome)
+	for line := range strings.Lines(strings.ReplaceAll(unit, "\\\n", " ")) {
+		key, value, _ := strings.Cut(line, "=")
+		switch value = strings.TrimSpace(value); strings.TrimSpace(key) {
+		case "WorkingDirectory":
+			if old.dir = specifiers.Replace(strings.TrimPrefix(value, "-")); old.dir == "~" {
+				old.dir = userHome
+			}
+		case "Environment":
+			entries, err := shellquote.Split(value)
+			if err != nil {
+				return old, err
+			}
+			for _, entry := range entries {
+				name, value, _ := strings.Cut(entry, "=")
+				old.env[name] = specifiers.Replace(value)
+			}
+		}
+	}
+	return old, nil
+}
+
+func systemctl(ctx context.Context, args ...string) error {
+	command := exec.CommandContext(ctx, "systemctl", append([]string{"--user"}, args...)...)
+	// After su or sudo this is unset, although the user's manager may well run.
+	command.Env = append(os.Environ(), "XDG_RUNTIME_DIR="+cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), fmt.Sprint("/run/user/", os.Getuid())))
+	_, err := run(command)
+	return err
+}
+
+func (systemd) prepare(ctx context.Context) error {
+	if _, err := exec.LookPath("systemctl"); err != nil {
+		return noManager(err)
+	}
+	if err := systemctl(ctx, "show-environment"); err != nil {
+		return fmt.Errorf("%w. If this machine does run systemd, run `%s` and try again", noManager(err), lingerCommand())
+	}
+	return nil
+}
+
+func lingerCommand() string {
+	return "sudo loginctl enable-linger " + cmp.Or(os.Getenv("USER"), strconv.Itoa(os.Getuid()))
+}
+
+func (systemd) start(ctx context.Context, path string, out io.Writer) error {
+	if _, err := os.Stat(path + ".d"); err == nil {
+		fmt.Fprintf(out, "Warning: the files in %s.d still override this unit; remove those meant for another program\n", path)
+	}
+	if err := linger(ctx); err != nil {
+		fmt.Fprintf(out, "Warning: the service will stop when you log out (%v); run `%s`\n", err, lingerCommand())
+	}
+	for _, args := range [][]string{{"daemon-reload"}, {"enable", unitName}, {"restart", unitName}} {
+		if err := systemctl(ctx, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// linger makes the user's services start at boot and outlive a login.
+func linger(ctx context.Context) error {
+	user := strconv.Itoa(os.Getuid())
+	if state, _ := run(exec.CommandContext(ctx, "loginctl", "show-user", user, "--property=Linger")); state == "Linger=yes" {
+		return nil
+	}
+	_, err := run(exec.CommandContext(ctx, "loginctl", "--no-ask-password", "enable-linger", user))
+	return err
+}
+
+func (systemd) running(ctx context.Context) bool { return systemctl(ctx, "is-active", unitName) == nil }
+
+func (systemd) remove(ctx context.Context, path string) error {
+	if err := systemctl(ctx, "disable", "--now", unitName); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(path); err != nil { // disable has removed it already if it was a link
+		return err
+	}
+	return systemctl(ctx, "daemon-reload")
+}
+
+func (systemd) logHint(Spec) string { return "journalctl --user -u " + unitName }

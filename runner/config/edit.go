@@ -1,0 +1,186 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tailscale/hujson"
+)
+
+// Addition is a new member of a top-level object, such as one of the "projects".
+type Addition struct {
+	Section string
+	Name    string
+	Value   any // marshalled as JSON
+}
+
+// Extended returns the text of c.File with additions, and writes nothing. What
+// the file held stays as it was typed, and the result is known to be valid.
+func (c *Config) Extended(additions ...Addition) (string, error) {
+	text, err := readOptional(c.File)
+	if err != nil {
+		return "", err
+	}
+	if text == "" {
+		text = "{}"
+	}
+	tree, err := parseTree(c.File, text)
+	if err != nil {
+		return "", err
+	}
+	root, ok := tree.Value.(*hujson.Object)
+	if !ok {
+		return "", fmt.Errorf("%s must hold an object: { ... }", c.File)
+	}
+	for _, addition := range additions {
+		if err := addition.addTo(root); err != nil {
+			return "", err
+		}
+	}
+	text = string(tree.Pack())
+	check := Default(c.Home)
+	check.File = c.File
+	return text, check.Parse(text)
+}
+
+func (a Addition) addTo(root *hujson.Object) error {
+	i := slices.IndexFunc(root.Members, func(m hujson.ObjectMember) bool { return m.Name.Value.(hujson.Literal).String() == a.Section })
+	if i < 0 {
+		i = len(root.Members)
+		appendMember(root, "", a.Section, nil)
+	}
+	section, ok := root.Members[i].Value.Value.(*hujson.Object)
+	if !ok {
+		section = new(hujson.Object)
+		root.Members[i].Value.Value = section
+	}
+	text, err := json.MarshalIndent(a.Value, indent+indent, indent)
+	if err != nil {
+		return err
+	}
+	value, err := hujson.Parse(text)
+	appendMember(section, indent, a.Name, value.Value)
+	return err
+}
+
+const indent = "  "
+
+// appendMember puts a member on a line of its own, after any comment that ended the object.
+func appendMember(object *hujson.Object, margin, name string, value hujson.ValueTrimmed) {
+	before := slices.Concat(bytes.TrimRight(object.AfterExtra, " \t\n"), []byte("\n"+margin+indent))
+	object.AfterExtra = hujson.Extra("\n" + margin)
+	object.Members = append(object.Members, hujson.ObjectMember{
+		Name:  hujson.Value{BeforeExtra: before, Value: hujson.String(name)},
+		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: value},
+	})
+}
+
+// SavedVariables returns what the home's env files set.
+func (c *Config) SavedVariables() (map[string]string, error) {
+	saved := map[string]string{}
+	for _, path := range slices.Backward(c.EnvFiles()) {
+		variables, err := ReadEnvFile(path)
+		if err != nil {
+			return nil, err
+		}
+		maps.DeleteFunc(variables, func(_, value string) bool { return value == "" })
+		maps.Copy(saved, variables)
+	}
+	return saved, nil
+}
+
+// SaveVariables adds to bridge.env those variables that no env file sets yet, and returns their names.
+func (c *Config) SaveVariables(variables map[string]string) ([]string, error) {
+	saved, err := c.SavedVariables()
+	if err != nil {
+		return nil, err
+	}
+	text, err := readOptional(c.EnvFile())
+	if err != nil {
+		return nil, err
+	}
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	var added []string
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		if saved[name] != "" || variables[name] == "" {
+			continue
+		}
+		line, ok := envLine(name, variables[name])
+		if !ok {
+			return nil, fmt.Errorf("the value of %s cannot be written to %s; add it by hand", name, c.EnvFile())
+		}
+		text, added = text+line, append(added, name)
+	}
+	if added == nil {
+		return nil, nil
+	}
+	return added, WritePrivate(c.EnvFile(), text)
+}
+
+// envLine finds the plainest spelling that reads back as the value.
+func envLine(name, value string) (string, bool) {
+	for _, spelling := range []string{value, "'" + value + "'", strconv.Quote(value)} {
+		line := name + "=" + spelling + "\n"
+		if parsed, _ := parseEnv(line); len(parsed) == 1 && parsed[name] == value {
+			return line, true
+		}
+	}
+	return "", false
+}
+
+func readOptional(path string) (string, error) {
+	text, err := ReadText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return text, err
+}
+
+// WritePrivate replaces a file, or the one it links to, in one step. Only its owner can read it.
+func WritePrivate(path, text string) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	draft, err := CreatePrivate(path+".new", text)
+	if err != nil {
+		return err
+	}
+	if err := os.Rename(draft, path); err != nil {
+		return errors.Join(err, os.Remove(draft))
+	}
+	return nil
+}
+
+// CreatePrivate writes a new file that only its owner can read, and returns its
+// path. It overwrites nothing: a name that is taken gets a number.
+func CreatePrivate(path, text string) (string, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return "", err
+	}
+	for number, name := 2, path; ; number++ {
+		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if errors.Is(err, fs.ErrExist) {
+			name = fmt.Sprintf("%s.%d", path, number)
+			continue
+		}
+		if err != nil {
+			return "", err
+		}
+		_, err = file.WriteString(text)
+		if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+			return "", errors.Join(err, os.Remove(name))
+		}
+		return name, nil
+	}
+}
