@@ -1,0 +1,200 @@
+package card
+
+import (
+	"iter"
+	"slices"
+	"strings"
+)
+
+const (
+	maxInlineBytes = 200 << 10 // a longer text is sent as a file,
+	maxParts       = 40        // and so is one that would flood the chat
+	maxTables      = 3         // in one card
+	maxTableHead   = 6000      // the cost of a head that is repeated after a cut
+	maxFenceHead   = 400
+	maxNesting     = 32
+	maxColumns     = 48
+)
+
+// spread returns the parts of a Markdown text and true, or only the first part
+// if the text is too long to send as messages.
+func spread(source string) (sections []section, whole bool) {
+	if len(source) > maxInlineBytes {
+		first, _ := firstPart(source, partBudget)
+		return []section{prose(first)}, false
+	}
+	var all []string
+	for part := range parts(normalize(source), partBudget) {
+		if all = append(all, part); len(all) > maxParts {
+			return []section{prose(all[0])}, false
+		}
+	}
+	return each(all, prose), true
+}
+
+// firstPart returns the start of a text that is not blank, and whether that is all of it.
+func firstPart(source string, budget int) (first string, whole bool) {
+	if start := within(source, 2*budget); isBlank(start) {
+		source = strings.TrimSpace(source)
+	}
+	start := within(source, 2*budget)
+	for part := range parts(normalize(start), budget) {
+		if first != "" {
+			return first, false
+		}
+		first = part
+	}
+	return first, len(start) == len(source)
+}
+
+// parts cuts normalized Markdown into pieces that each stand alone, cost at
+// most a budget and a closing fence, and hold at most maxTables tables. Only a
+// budget's worth is parsed at a time, which keeps the work linear.
+func parts(source string, budget int) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for head := ""; source != ""; {
+			taken := within(source, budget-cost(head))
+			part, next, used := cut(head, taken, len(taken) == len(source))
+			if !isBlank(part) && !yield(part) {
+				return
+			}
+			head, source = next, source[used:]
+		}
+	}
+}
+
+// cut makes a part of head and some of text. It returns the next part's head,
+// and how much of text it used.
+func cut(head, text string, last bool) (part, next string, used int) {
+	window := head + text
+	if last && !strings.Contains(window, "-") { // too plain to hold a table
+		return window, "", len(text)
+	}
+	o := outlineOf(window)
+	at := len(window)
+	if !last {
+		at = o.boundary(len(head) + len(text)/2)
+	}
+	// Half a line can read as a table's rule where the whole did not, so the
+	// last table that would fit is not followed by one.
+	tables := o.tables
+	if len(tables) == maxTables && !last && window[at-1] != '\n' {
+		tables = outlineOf(window[:at]).tables
+	}
+	if len(tables) > maxTables {
+		at = min(at, tables[maxTables].head)
+	}
+	if last && at == len(window) {
+		return window, "", len(text)
+	}
+	tail, next := o.seam(at)
+	return window[:at] + tail, next, at - len(head)
+}
+
+// boundary returns the best place to cut after an offset: between blocks, lines
+// or words, in that order, or else at the end.
+func (o *outline) boundary(after int) int {
+	if n := len(o.breaks); n > 0 && o.breaks[n-1] > after {
+		return o.breaks[n-1]
+	}
+	return after + textBoundary(o.source[after:])
+}
+
+func textBoundary(s string) int {
+	for _, separator := range [...]string{"\n", "。", " "} {
+		if i := strings.LastIndex(s, separator); i >= 0 {
+			return i + len(separator)
+		}
+	}
+	return len(s)
+}
+
+// seam returns what ends the text before a cut, and what starts the text after it.
+func (o *outline) seam(at int) (tail, head string) {
+	midLine := o.source[at-1] != '\n'
+	if opener := o.headAround(o.fences, at, maxFenceHead); opener != "" {
+		marks := strings.IndexAny(opener, "`~")
+		margin := strings.Map(func(r rune) rune {
+			if r == '>' || r == '\t' {
+				return r
+			}
+			return ' '
+		}, opener[:marks])
+		info := strings.TrimLeft(opener[marks:], opener[marks:marks+1])
+		tail = margin + opener[marks:len(opener)-len(info)]
+		// Four spaces would make indented code; a list item restores the margin.
+		head = strings.ReplaceAll(margin, "    ", "  - ") + opener[marks:]
+		if midLine {
+			tail, head = "\n"+tail, head+margin
+		}
+	} else {
+		head = o.headAround(o.tables, at, maxTableHead)
+	}
+	if midLine {
+		head += zeroWidth // so that the rest of the line starts no block
+	}
+	return tail, head
+}
+
+// headAround returns the head of the block whose body an offset is in.
+func (o *outline) headAround(blocks []block, at, maxCost int) string {
+	i := slices.IndexFunc(blocks, func(b block) bool { return b.body <= at && at <= b.end })
+	if i < 0 {
+		return ""
+	}
+	head := o.source[blocks[i].head:blocks[i].body]
+	if cost(head) > maxCost || !strings.HasSuffix(head, "\n") {
+		return ""
+	}
+	return head
+}
+
+// normalize gives a text valid UTF-8 and Unix line ends, and breaks the lines
+// that would nest so deep, or rule so wide a table, that parsers bog down.
+func normalize(source string) string {
+	source = strings.ReplaceAll(strings.ToValidUTF8(source, "\ufffd"), "\r\n", "\n")
+	var out strings.Builder
+	out.Grow(len(source))
+	for line := range strings.Lines(strings.ReplaceAll(source, "\r", "\n")) {
+		if at := excess(line); at > 0 {
+			out.WriteString(line[:at] + zeroWidth)
+			line = line[at:]
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
+// excess returns where a line's leading markers pass the limits, or 0.
+func excess(line string) int {
+	depth, columns := 0, 0
+	for i := range len(line) {
+		switch c := line[i]; {
+		case c == '|':
+			columns++
+		case c == '>', columns == 0 && (c == ' ' || c == '\t') && i > 0 && strings.IndexByte("-+*.)", line[i-1]) >= 0:
+			depth++
+		case strings.IndexByte(" \t-+*.):0123456789", c) < 0:
+			return 0
+		}
+		if depth > maxNesting || columns > maxColumns {
+			return i
+		}
+	}
+	return 0
+}
+
+// plainParts shows plain text of any length.
+func plainParts(text string) []section {
+	var sections []section
+	for text != "" {
+		part := within(text, partBudget)
+		if len(part) < len(text) {
+			part = part[:len(part)/2+textBoundary(part[len(part)/2:])]
+		}
+		if text = text[len(part):]; !isBlank(part) {
+			sections = append(sections, line(part))
+		}
+	}
+	return sections
+}

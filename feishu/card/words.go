@@ -1,0 +1,65 @@
+package card
+
+// Words is all that the Feishu front end says in one language. Each is plain
+// text, or a format with the same verbs in every language.
+type Words struct {
+	// A running turn.
+	Thinking         string
+	Writing          string
+	WritingMore      string
+	AwaitingApproval string
+	AwaitingAnswer   string
+	Retrying         string // why
+	Steps            string // how many
+	Stop             string
+	ToolEdit         string
+	ToolCall         string
+	ToolSearch       string
+	ToolImage        string
+	ToolAgent        string
+	ToolCompaction   string
+
+	// Its result.
+	Done           string
+	NoAnswer       string
+	Failed         string
+	Interrupted    string
+	Cut            string
+	SeeFile        string // the file's name
+	Seconds        string
+	Minutes        string
+	Hours          string
+	Tokens         string
+	OneFileChanged string
+	FilesChanged   string
+
+	// Receipts.
+	Steered string
+	Queued  string
+
+	// Prompts.
+	AskCommand     string
+	AskEdit        string
+	AskPermissions string
+	AskTool        string
+	AskQuestion    string
+	AskForm        string
+	InDirectory    string
+	Because        string
+	Shortened      string
+	AllowOnce      string
+	AllowSession   string
+	Decline        string
+	Submit         string
+	Choose         string
+	TypeAnswer     string
+	TypeOther      string
+	UseTerminal    string
+	FormTooLarge   string
+	AllowedOnce    string
+	AllowedSession string
+	Answered       string
+	Declined       string
+	Expired        string
+	Withdrawn      string
+}
