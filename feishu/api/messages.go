@@ -1,0 +1,170 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Content is the body of a message.
+type Content struct {
+	Type string `json:"msg_type"`
+	JSON string `json:"content"`
+}
+
+// Outgoing is a message to send.
+type Outgoing struct {
+	Chat    string // a chat's id, or a user's
+	ReplyTo string // a message in Chat, or ""
+	UUID    string // Feishu posts one message for it within an hour
+	Content
+}
+
+// Send posts a message and returns its id.
+func (c *Client) Send(ctx context.Context, m Outgoing) (string, error) {
+	if err := c.Chats.wait(ctx, m.Chat); err != nil {
+		return "", err
+	}
+	body := struct {
+		To   string `json:"receive_id,omitempty"`
+		UUID string `json:"uuid"`
+		Content
+	}{UUID: m.UUID, Content: m.Content}
+	r := request{method: http.MethodPost, path: "im/v1/messages/:/reply", ids: []string{m.ReplyTo}, body: &body}
+	if m.ReplyTo == "" {
+		kind := "chat_id"
+		if IsUser(m.Chat) {
+			kind = "open_id"
+		}
+		body.To = m.Chat
+		r.path, r.ids, r.query = "im/v1/messages", nil, url.Values{"receive_id_type": {kind}}
+	}
+	sent, err := call[Message](ctx, c, r)
+	return sent.ID, err
+}
+
+// IsUser reports whether an id is a user's rather than a chat's.
+func IsUser(id string) bool { return strings.HasPrefix(id, "ou_") }
+
+var patchMessage = request{method: http.MethodPatch, path: "im/v1/messages/:"}
+
+// Patch replaces a card that was sent inline.
+func (c *Client) Patch(ctx context.Context, message, card string) error {
+	r := patchMessage
+	r.ids, r.body = []string{message}, struct {
+		Content string `json:"content"`
+	}{card}
+	_, err := call[struct{}](ctx, c, r)
+	return err
+}
+
+// Message is a message as the REST API describes it.
+type Message struct {
+	ID      string `json:"message_id"`
+	Chat    string `json:"chat_id"`
+	Root    string `json:"root_id"`
+	Parent  string `json:"parent_id"`
+	Thread  string `json:"thread_id"`
+	Upper   string `json:"upper_message_id"` // the forward that holds it
+	Type    string `json:"msg_type"`
+	Created int64  `json:"create_time,string"`
+	Deleted bool   `json:"deleted"`
+	Sender  struct {
+		ID   string `json:"id"`
+		Type string `json:"sender_type"`
+		Name string `json:"sender_name"`
+	} `json:"sender"`
+	Body struct {
+		Content string `json:"content"`
+	} `json:"body"`
+	Mentions []Mention `json:"mentions"`
+}
+
+// Mention is an @ in a message.
+type Mention struct {
+	Key  string `json:"key"` // its placeholder in the text
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Bot  bool   `json:"bot,omitempty"` // only events say so
+}
+
+// FromUser reports whether a person sent the message.
+func (m *Message) FromUser() bool { return m.Sender.Type == "user" }
+
+// Time returns when the message was sent.
+func (m *Message) Time() time.Time { return time.UnixMilli(m.Created) }
+
+type page struct {
+	Items []Message `json:"items"`
+	More  bool      `json:"has_more"`
+	Next  string    `json:"page_token"`
+}
+
+// Get returns a message, followed by those that it forwards.
+func (c *Client) Get(ctx context.Context, message string) ([]Message, error) {
+	p, err := call[page](ctx, c, request{
+		method: http.MethodGet, path: "im/v1/messages/:", ids: []string{message},
+		query: url.Values{"card_msg_content_type": {"user_card_content"}},
+	})
+	return p.Items, err
+}
+
+// History returns up to limit messages of a chat, or of a topic if thread is
+// set, that were sent at or after since. The latest comes first.
+func (c *Client) History(ctx context.Context, chat, thread string, since time.Time, limit int) ([]Message, error) {
+	query := url.Values{"sort_type": {"ByCreateTimeDesc"}, "page_size": {"50"}}
+	if thread != "" {
+		query.Set("container_id_type", "thread") // which takes no start_time
+		query.Set("container_id", thread)
+	} else {
+		query.Set("container_id_type", "chat")
+		query.Set("container_id", chat)
+		query.Set("start_time", strconv.FormatInt(since.Unix(), 10))
+	}
+	var all []Message
+	for {
+		p, err := call[page](ctx, c, request{method: http.MethodGet, path: "im/v1/messages", query: query})
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range p.Items {
+			if m.Time().Before(since) || len(all) == limit {
+				return all, nil
+			}
+			all = append(all, m)
+		}
+		if !p.More || len(p.Items) == 0 || len(all) == limit {
+			return all, nil
+		}
+		query.Set("page_token", p.Next)
+	}
+}
+
+// Self returns the bot's own user id.
+func (c *Client) Self(ctx context.Context) (string, error) {
+	var response struct {
+		Bot struct {
+			ID string `json:"open_id"`
+		} `json:"bot"`
+	}
+	r := request{method: http.MethodGet, path: "bot/v3/info"}
+	err := c.authorized(ctx, r, func(token string) error { return c.exchange(ctx, r, token, &response) })
+	return response.Bot.ID, err
+}
+
+// UserName returns a user's name, or "" if Feishu does not tell.
+func (c *Client) UserName(ctx context.Context, user string) (string, error) {
+	found, err := call[struct{ Users []struct{ Name string } }](ctx, c, request{
+		method: http.MethodPost, path: "contact/v3/users/basic_batch", query: url.Values{"user_id_type": {"open_id"}},
+		body: struct {
+			IDs []string `json:"user_ids"`
+		}{[]string{user}},
+	})
+	if len(found.Users) == 0 {
+		return "", err
+	}
+	return found.Users[0].Name, err
+}
