@@ -50,7 +50,12 @@ func Load(file string) (*Config, error) {
 }
 
 // Read is Load without the look at projects' directories and secret files.
-func Read(file string) (*Config, error) {
+func Read(file string) (*Config, error) { return read(file, file == "") }
+
+// ReadOrStart is Read for a file that need not exist yet.
+func ReadOrStart(file string) (*Config, error) { return read(file, true) }
+
+func read(file string, optional bool) (*Config, error) {
 	home, err := HomeDir()
 	if err != nil {
 		return nil, err
@@ -65,7 +70,7 @@ func Read(file string) (*Config, error) {
 		}
 	}
 	text, err := ReadText(c.File)
-	if errors.Is(err, fs.ErrNotExist) && file == "" {
+	if errors.Is(err, fs.ErrNotExist) && optional {
 		return c, nil
 	}
 	if err != nil {

@@ -163,7 +163,7 @@ func DomainURL(domain string) (string, error) {
 	case "lark":
 		return LarkURL, nil
 	}
-	if !isWebURL(domain) {
+	if !IsWebURL(domain) {
 		return "", errors.New(`must be "feishu", "lark" or a URL that starts with https://`)
 	}
 	return strings.TrimRight(domain, "/"), nil
@@ -276,7 +276,7 @@ func decodeProvider(entry node) *Provider {
 	o := entry.object()
 	o.get("name").str(&p.Name)
 	// Neither of the next two messages quotes the value, which may hold the key.
-	if n := o.require("baseUrl", "the API's address, such as https://example.com/v1"); n.str(&p.BaseURL) && !isWebURL(p.BaseURL) {
+	if n := o.require("baseUrl", "the API's address, such as https://example.com/v1"); n.str(&p.BaseURL) && !IsWebURL(p.BaseURL) {
 		n.fail("must be a URL that starts with https:// or http://")
 	}
 	p.BaseURL = strings.TrimRight(p.BaseURL, "/")
@@ -307,7 +307,8 @@ func decodeMap[V any](n node, decode func(node) V) map[string]V {
 	return values
 }
 
-func isWebURL(text string) bool {
+// IsWebURL reports whether text is an http or https URL.
+func IsWebURL(text string) bool {
 	parsed, err := url.Parse(text)
 	return err == nil && parsed.Host != "" && (parsed.Scheme == "https" || parsed.Scheme == "http")
 }

@@ -1,0 +1,148 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/huh"
+
+	"fcb/apicompat"
+	"fcb/runner/config"
+)
+
+// interview asks a page of questions at a time, as each depends on the last.
+// After an error it asks no more.
+type interview struct {
+	Setup
+	Answers
+	run func(*huh.Form) error
+	err error
+}
+
+// Ask gets the answers from a person at a terminal.
+func (s Setup) Ask(ctx context.Context, in io.Reader) (Answers, error) {
+	i := interview{Setup: s, run: func(form *huh.Form) error { return form.WithInput(in).WithOutput(s.Out).RunWithContext(ctx) }}
+	i.askProject()
+	i.askModel()
+	i.askBot()
+	if errors.Is(i.err, huh.ErrUserAborted) || ctx.Err() != nil {
+		return Answers{}, errors.New("cancelled; nothing was changed")
+	}
+	return i.Answers, i.err
+}
+
+func (i *interview) page(fields ...huh.Field) {
+	if i.err == nil {
+		i.err = i.run(huh.NewForm(huh.NewGroup(fields...)))
+	}
+}
+
+// line asks for a line of text. Enter alone takes the suggestion, if there is one.
+func (i *interview) line(input *huh.Input, suggestion string, check func(string) error) string {
+	var typed string
+	answer := func(text string) string { return cmp.Or(strings.TrimSpace(text), suggestion) }
+	i.page(input.Placeholder(suggestion).Value(&typed).Validate(func(text string) error { return check(answer(text)) }))
+	return answer(typed)
+}
+
+func (i *interview) secret(input *huh.Input, optional bool) string {
+	parse := func(text string) (string, error) {
+		if text == "" && optional {
+			return "", nil
+		}
+		return config.ParseSecret("this field", strings.NewReader(text))
+	}
+	secret, _ := parse(i.line(input.EchoMode(huh.EchoModePassword), "", func(text string) error {
+		_, err := parse(text)
+		return err
+	}))
+	return secret
+}
+
+func required(text string) error {
+	if text == "" {
+		return errors.New("this cannot be empty")
+	}
+	return nil
+}
+
+func (i *interview) askProject() {
+	here, _ := os.Getwd()
+	i.Path = i.line(huh.NewInput().Title("Which directory should Codex work in?"), abbreviate(here), func(path string) error {
+		_, err := projectDir(path)
+		return err
+	})
+	dir, _ := projectDir(i.Path)
+	name := freeName(filepath.Base(dir), func(name string) bool { return i.Config.Projects[name] != nil })
+	i.Name = i.line(huh.NewInput().Title("What is the project called?"), name, i.checkName)
+}
+
+func (i *interview) askModel() {
+	const other = "/other" // no provider's id
+	options := []huh.Option[string]{huh.NewOption("Codex's own login or config.toml", "")}
+	for _, id := range slices.Sorted(maps.Keys(i.Config.Providers)) {
+		options = append(options, huh.NewOption(i.Config.Providers[id].Name+" (set up already)", id))
+	}
+	for _, preset := range apicompat.Presets() {
+		if i.Config.Providers[preset.ID] == nil {
+			options = append(options, huh.NewOption(preset.Name, preset.ID))
+		}
+	}
+	options = append(options, huh.NewOption("Another Chat Completions API", other))
+	i.page(huh.NewSelect[string]().Title("Who provides the model?").Options(options...).Value(&i.Provider))
+	if i.Provider == "" {
+		return
+	}
+
+	preset, configured := findPreset(i.Provider), i.Config.Providers[i.Provider]
+	if i.Provider == other {
+		i.Provider = ""
+	}
+	variable := preset.EnvKey
+	if configured != nil {
+		variable = configured.EnvKey
+	} else {
+		i.BaseURL = i.line(huh.NewInput().Title("What is the API's address?"), preset.BaseURL, checkAddress)
+	}
+	i.Model = i.line(huh.NewInput().Title("Which model?"), preset.Model, required)
+	switch key := huh.NewInput().Title("Paste the API key"); {
+	case variable != "" && os.Getenv(variable) == "":
+		i.Key = i.secret(key, false)
+	case configured != nil:
+	case variable != "":
+		i.Key = i.secret(key.Description("Leave it empty to use "+variable+"."), true)
+	default:
+		i.Key = i.secret(key.Description("Leave it empty if none is needed."), true)
+	}
+}
+
+func checkAddress(address string) error {
+	if !config.IsWebURL(address) {
+		return errors.New("an address looks like https://example.com/v1")
+	}
+	return nil
+}
+
+func (i *interview) askBot() {
+	const scan, none = "scan", "none"
+	choice := scan
+	i.page(huh.NewSelect[string]().Title("Which bot should serve it?").Value(&choice).Options(
+		huh.NewOption("A new one, by scanning a QR code", scan),
+		huh.NewOption("An existing Feishu app", "feishu"),
+		huh.NewOption("An existing Lark app", "lark"),
+		huh.NewOption("None: only the terminal", none),
+	))
+	if i.NoBot = choice == none; choice == scan || choice == none {
+		return
+	}
+	i.Domain = choice
+	i.AppID = i.line(huh.NewInput().Title("Paste the App ID").Description("It is in the developer console, under Credentials."), "", required)
+	i.AppSecret = i.secret(huh.NewInput().Title("Paste the App Secret"), false)
+}

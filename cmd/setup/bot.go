@@ -1,0 +1,103 @@
+package setup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mdp/qrterminal/v3"
+
+	"fcb/feishu/onboard"
+	"fcb/runner/config"
+)
+
+// connectBot creates or verifies the app, saves its secret and completes its entry.
+func (s Setup) connectBot(ctx context.Context, a Answers, entry *botEntry) error {
+	obtain := s.verifyApp
+	if a.AppID == "" {
+		obtain = s.createApp
+	}
+	app, err := obtain(ctx, a)
+	if err != nil {
+		return err
+	}
+	path, err := config.CreatePrivate(filepath.Join(s.Config.Home, "secrets", a.Name), app.Secret+"\n")
+	if err != nil {
+		return fmt.Errorf("cannot save the secret of app %s, which the developer console also shows: %w", app.ID, err)
+	}
+	entry.AppID, entry.SecretPath = app.ID, abbreviate(path)
+	fmt.Fprintf(s.Out, "Saved the secret of app %s as %s\n", app.ID, entry.SecretPath)
+	if !config.IsWebURL(a.Domain) && a.AppID == "" { // the scan knows better than the flag
+		entry.Domain = "feishu"
+		if app.Lark {
+			entry.Domain = "lark"
+		}
+	}
+	if app.Owner != "" && !slices.Contains(entry.Owners, app.Owner) {
+		entry.Owners = append(entry.Owners, app.Owner)
+	}
+	if a.AppID == "" {
+		s.warn(inspect(ctx, entry.Domain, app)) // a tenant need not grant what the scan asked for
+	}
+	return nil
+}
+
+func (s Setup) createApp(ctx context.Context, a Answers) (onboard.App, error) {
+	registration := onboard.Registration{Name: "Codex " + a.Name, Show: s.showQR}
+	if config.IsWebURL(a.Domain) {
+		registration.AccountsURL = a.Domain
+	}
+	return onboard.Register(ctx, registration)
+}
+
+// verifyApp fails on wrong credentials. Without a network the set-up can still be written.
+func (s Setup) verifyApp(ctx context.Context, a Answers) (onboard.App, error) {
+	app := onboard.App{ID: a.AppID, Secret: a.AppSecret}
+	err := inspect(ctx, a.Domain, app)
+	if errors.Is(err, onboard.ErrCredentials) || ctx.Err() != nil {
+		return app, err
+	}
+	s.warn(err)
+	return app, nil
+}
+
+// inspect reports what would keep an app from working in full.
+func inspect(ctx context.Context, domain string, app onboard.App) error {
+	baseURL, err := config.DomainURL(domain)
+	if err != nil {
+		return err
+	}
+	client, err := onboard.Login(ctx, baseURL, app.ID, app.Secret)
+	if err != nil {
+		return err
+	}
+	missing, err := client.MissingScopes(ctx)
+	if len(missing) > 0 {
+		return errors.New(client.Explain(missing))
+	}
+	return err
+}
+
+func (s Setup) warn(err error) {
+	if err != nil {
+		fmt.Fprintln(s.Out, "Warning:", err)
+	}
+}
+
+func (s Setup) showQR(url string, valid time.Duration) {
+	var code strings.Builder
+	qrterminal.GenerateWithConfig(url, qrterminal.Config{Writer: &code, Level: qrterminal.L, HalfBlocks: true, QuietZone: 2})
+	fmt.Fprintf(s.Out, "%s\n\n", url)
+	for line := range strings.Lines(code.String()) {
+		if line = strings.TrimSuffix(line, "\n"); s.Terminal {
+			line = "\x1b[97;40m" + line + "\x1b[0m" // a light theme would invert the code
+		}
+		fmt.Fprintln(s.Out, line)
+	}
+	fmt.Fprintf(s.Out, "Scan this with Feishu or Lark within %.0f minutes, or open the link above it.\n"+
+		"Whoever does so owns the bot. If the code does not fit, zoom out.\n", valid.Minutes())
+}

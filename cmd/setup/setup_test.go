@@ -1,0 +1,289 @@
+package setup
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+	"github.com/google/go-cmp/cmp"
+
+	"fcb/feishu"
+	"fcb/feishu/feishutest"
+	"fcb/runner/config"
+)
+
+// screen collects output that is written while a test waits for it.
+type screen struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (s *screen) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.text.Write(p)
+}
+
+func (s *screen) String() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.text.String()
+}
+
+func (s *screen) await(t *testing.T, pattern string) string {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		if match := regexp.MustCompile(pattern).FindString(s.String()); match != "" {
+			return match
+		}
+	}
+	t.Fatalf("no %q in:\n%s", pattern, s)
+	return ""
+}
+
+// user has an empty home with a directory ~/shop.
+type user struct {
+	*testing.T
+	home string
+	out  *screen
+}
+
+func newUser(t *testing.T) *user {
+	u := &user{T: t, home: t.TempDir(), out: new(screen)}
+	t.Setenv("HOME", u.home)
+	for _, name := range []string{"FCB_HOME", "GLM_API_KEY", "GLM_API_KEY_2", "CUSTOM_API_KEY", "DEEPSEEK_API_KEY"} {
+		t.Setenv(name, "")
+	}
+	must(t, os.Mkdir(u.home+"/shop", 0o700))
+	return u
+}
+
+func (u *user) config() *config.Config {
+	u.Helper()
+	cfg, err := config.Load("")
+	must(u.T, err)
+	same(u.T, cfg.Warnings, nil)
+	return cfg
+}
+
+func (u *user) start(a Answers) <-chan error {
+	s, done := Setup{Config: u.config(), Out: u.out}, make(chan error, 1)
+	if a.Path == "" {
+		a.Path = "~/shop"
+	}
+	go func() { done <- s.Add(u.Context(), a) }()
+	return done
+}
+
+func (u *user) add(a Answers) error { return <-u.start(a) }
+
+func (u *user) file(name string) string {
+	text, _ := os.ReadFile(filepath.Join(u.home, ".codes", name))
+	return string(text)
+}
+
+func (u *user) qrLink() string { return strings.TrimSpace(u.out.await(u.T, `http\S+user_code\S+\n`)) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func same[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func mentions(t *testing.T, got any, want string) {
+	t.Helper()
+	if !strings.Contains(fmt.Sprint(got), want) {
+		t.Errorf("no %q in:\n%v", want, got)
+	}
+}
+
+func TestScanCreatesAnOwnedBot(t *testing.T) {
+	u, fake := newUser(t), feishutest.New(t)
+	alice := fake.NewUser("Alice")
+	done := u.start(Answers{Provider: "glm", Key: "glm-$ecret", Domain: fake.URL})
+	scanned := fake.Scan(u.qrLink(), feishutest.Scan{By: alice})
+	must(t, <-done)
+
+	same(t, u.file("bridge.json"), fmt.Sprintf(`{
+  "projects": {
+    "shop": {
+      "path": "~/shop",
+      "feishu": {
+        "appId": %q,
+        "appSecretPath": "~/.codes/secrets/shop",
+        "domain": %q,
+        "owners": [
+          %q
+        ]
+      },
+      "codex": {
+        "provider": "glm",
+        "model": %q
+      }
+    }
+  },
+  "providers": {
+    "glm": {
+      "baseUrl": %q,
+      "envKey": "GLM_API_KEY",
+      "wireApi": "chat",
+      "dialect": "glm"
+    }
+  }
+}
+`, scanned.App.ID, fake.URL, alice.OpenID(scanned.App), findPreset("glm").Model, findPreset("glm").BaseURL))
+	same(t, u.file("secrets/shop"), scanned.App.Secret+"\n")
+	key, err := u.config().Providers["glm"].Key()
+	must(t, err)
+	same(t, key, "glm-$ecret")
+	same(t, len(scanned.Addons.Scopes.Tenant), len(feishu.Scopes()))
+	same(t, scanned.Addons.Events.Items.Tenant, feishu.Events())
+	mentions(t, u.out, "█▄")
+	if shown := u.out.String(); strings.Contains(shown, "Warning") || strings.Contains(shown, key) || strings.Contains(shown, scanned.App.Secret) {
+		t.Errorf("a warning or a secret was shown:\n%s", shown)
+	}
+	same(t, scanned.App.Count(feishutest.Connect), 0)
+}
+
+func TestScanThatGrantsTooLittle(t *testing.T) {
+	u, fake := newUser(t), feishutest.New(t)
+	done := u.start(Answers{Domain: fake.URL})
+	fake.Scan(u.qrLink(), feishutest.Scan{By: fake.NewUser("Alice"), IgnoreAddons: true})
+	must(t, <-done)
+	mentions(t, u.out, "Warning: not granted: im:message.group_msg (")
+}
+
+func TestDeclinedScanWritesNothing(t *testing.T) {
+	u, fake := newUser(t), feishutest.New(t)
+	done := u.start(Answers{Provider: "glm", Key: "a-key", Domain: fake.URL})
+	fake.Deny(u.qrLink())
+	mentions(t, <-done, "declined")
+	if _, err := os.Stat(u.home + "/.codes"); err == nil {
+		t.Error("the home was created")
+	}
+}
+
+func TestExistingApp(t *testing.T) {
+	u, fake := newUser(t), feishutest.New(t)
+	app := fake.NewApp("bot")
+	answers := Answers{AppID: app.ID, AppSecret: "wrong", Domain: fake.URL}
+	mentions(t, u.add(answers), "App Secret was refused")
+	same(t, u.file("secrets/shop"), "")
+
+	_, err := config.CreatePrivate(u.home+"/.codes/secrets/shop", "another's")
+	must(t, err)
+	answers.AppSecret = app.Secret
+	fake.Fail(feishutest.Fault{Status: 502}, feishutest.Token)
+	must(t, u.add(answers))
+	mentions(t, u.out, "Warning: cannot reach")
+	mentions(t, u.out, "/pair")
+	same(t, u.file("secrets/shop"), "another's")
+	secret, err := u.config().Projects["shop"].Feishu.ReadSecret()
+	must(t, err)
+	same(t, secret, app.Secret)
+
+	answers.Name = "second"
+	mentions(t, u.add(answers), "same appId as project shop")
+}
+
+func TestRunAgain(t *testing.T) {
+	u := newUser(t)
+	must(t, config.WritePrivate(u.home+"/.codes/bridge.json", "{\n  // mine\n  \"debug\": true\n}\n"))
+	must(t, config.WritePrivate(u.home+"/.codes/bridge.env", "GLM_API_KEY=older\n"))
+	must(t, u.add(Answers{NoBot: true, Provider: "glm", Key: "newer"}))
+	must(t, u.add(Answers{NoBot: true, Name: "b", Provider: "glm"}))
+	must(t, u.add(Answers{NoBot: true, Name: "c", BaseURL: "http://h/v1", Model: "m", Key: "third"}))
+	must(t, u.add(Answers{NoBot: true, Name: "d", BaseURL: "http://i/v1", Model: "m"}))
+
+	same(t, u.file("bridge.env"), "GLM_API_KEY=older\nGLM_API_KEY_2=newer\nCUSTOM_API_KEY=third\n")
+	mentions(t, u.file("bridge.json"), "{\n  // mine\n  \"debug\": true,\n")
+	cfg := u.config()
+	same(t, cfg.Providers["glm"].EnvKey, "GLM_API_KEY_2")
+	same(t, cfg.Providers[cfg.Projects["d"].Codex.Provider].BaseURL, "http://i/v1")
+
+	before := u.file("bridge.json")
+	for want, a := range map[string]Answers{
+		"named shop already":     {},
+		"cannot name a project":  {Name: ".."},
+		`hold ":" or "/"`:        {Name: "../x"},
+		"is not a directory":     {Path: "~/nowhere"},
+		"another address or key": {Name: "e", Provider: "glm", Key: "different"},
+		"set DEEPSEEK_API_KEY":   {Name: "e", Provider: "deepseek"},
+		"with --model":           {Name: "e", Provider: "vllm"},
+		"a key needs --base-url": {Name: "e", Provider: "deepsek", Key: "k"},
+		"baseUrl must be a URL":  {Name: "e", BaseURL: "h/v1", Model: "m"},
+	} {
+		a.NoBot = true
+		mentions(t, u.add(a), want)
+	}
+	same(t, u.file("bridge.json"), before)
+}
+
+// interviewAt answers each question, once it shows, at a real terminal.
+func (u *user) interviewAt(dialogue ...string) (Answers, error) {
+	u.Setenv("TERM", "screen") // a terminal that is not asked for its colours
+	u.Chdir(u.home + "/shop")
+	keyboard, terminal, err := pty.Open()
+	must(u.T, err)
+	defer keyboard.Close()
+	defer terminal.Close()
+	must(u.T, pty.Setsize(keyboard, &pty.Winsize{Rows: 30, Cols: 100}))
+	go func() { _, _ = io.Copy(u.out, keyboard) }()
+
+	var answers Answers
+	s, done := Setup{Config: u.config(), Out: terminal}, make(chan error, 1)
+	ctx, cancel := context.WithTimeout(u.Context(), 2*time.Minute)
+	defer cancel()
+	go func() {
+		var err error
+		answers, err = s.Ask(ctx, terminal)
+		done <- err
+	}()
+	for i := 0; i < len(dialogue); i += 2 {
+		u.out.await(u.T, dialogue[i])
+		_, err := keyboard.WriteString(dialogue[i+1])
+		must(u.T, err)
+	}
+	err = <-done
+	return answers, err
+}
+
+func TestInterview(t *testing.T) {
+	const down = "\x1b[B"
+	u := newUser(t)
+	answers, err := u.interviewAt(
+		"Which directory", "\r", "project called", "a:b\r", "cannot be empty or hold", "\x15store\r",
+		"Who provides", down+"\r", "address", "\r", "Which model", "\r", "API key", "hunter2\r",
+		"Which bot", down+down+"\r", "App ID", " cli_1\r", "App Secret", "hunter3\r")
+	must(t, err)
+	first := findPreset(PresetIDs()[0])
+	same(t, answers, Answers{
+		Name: "store", Path: "~/shop", Provider: first.ID, BaseURL: first.BaseURL, Model: first.Model, Key: "hunter2",
+		AppID: "cli_1", AppSecret: "hunter3", Domain: "lark",
+	})
+	if strings.Contains(u.out.String(), "hunter") {
+		t.Error("a secret was shown as it was typed")
+	}
+}
+
+func TestInterviewCancelled(t *testing.T) {
+	_, err := newUser(t).interviewAt("Which directory", "\x03")
+	mentions(t, err, "nothing was changed")
+}

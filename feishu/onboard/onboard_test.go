@@ -1,0 +1,68 @@
+package onboard_test
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"fcb/feishu"
+	"fcb/feishu/feishutest"
+	"fcb/feishu/onboard"
+)
+
+func TestBrandFollowsTheScan(t *testing.T) {
+	for _, lark := range []bool{false, true} {
+		fake := feishutest.New(t)
+		alice := fake.NewUser("Alice")
+		var created *feishutest.App
+		app, err := onboard.Register(t.Context(), onboard.Registration{Name: "bot", AccountsURL: fake.URL, Show: func(url string, _ time.Duration) {
+			created = fake.Scan(url, feishutest.Scan{By: alice, Lark: lark}).App
+		}})
+		if want := (onboard.App{ID: created.ID, Secret: created.Secret, Owner: alice.OpenID(created), Lark: lark}); err != nil || app != want {
+			t.Errorf("got %+v, %v; want %+v", app, err, want)
+		}
+	}
+}
+
+func TestExpiredCode(t *testing.T) {
+	fake := feishutest.New(t)
+	_, err := onboard.Register(t.Context(), onboard.Registration{AccountsURL: fake.URL, Show: func(url string, _ time.Duration) { fake.ExpireQR(url) }})
+	if err == nil || !strings.Contains(err.Error(), "expired; run `fcb init` again") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnlyARefusalBlamesTheCredentials(t *testing.T) {
+	fake := feishutest.New(t)
+	app := fake.NewApp("bot")
+	if _, err := onboard.Login(t.Context(), fake.URL, app.ID, "wrong"); !errors.Is(err, onboard.ErrCredentials) {
+		t.Errorf("a wrong secret gave %v", err)
+	}
+	for _, fault := range []feishutest.Fault{{Status: 403}, {Status: 502}, {Code: feishutest.CodeRateLimited}, {LoseRequest: true}} {
+		heal := fake.Fail(fault, feishutest.Token)
+		if _, err := onboard.Login(t.Context(), fake.URL, app.ID, app.Secret); err == nil || errors.Is(err, onboard.ErrCredentials) {
+			t.Errorf("%+v gave %v", fault, err)
+		}
+		heal()
+	}
+}
+
+func TestMissingScopes(t *testing.T) {
+	fake := feishutest.New(t)
+	app := fake.NewApp("bot")
+	app.Revoke(feishutest.ScopeCardKit, feishutest.ScopeSend)
+	app.Grant("im:message") // which includes sending
+	client, err := onboard.Login(t.Context(), fake.URL, app.ID, app.Secret)
+	if err != nil {
+		t.Fatal(err)
+	}
+	missing, err := client.MissingScopes(t.Context())
+	if err != nil || !slices.EqualFunc(missing, []string{feishutest.ScopeCardKit}, func(s feishu.Scope, name string) bool { return s.Name == name }) {
+		t.Errorf("got %+v, %v", missing, err)
+	}
+	if link := fake.URL + "/app/" + app.ID + "/auth?q=cardkit:card:write"; !strings.Contains(client.Explain(missing), link) {
+		t.Errorf("no %s in %s", link, client.Explain(missing))
+	}
+}

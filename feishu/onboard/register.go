@@ -1,0 +1,74 @@
+// Package onboard creates a bot's app by QR code, and checks an app's
+// credentials and scopes. It never opens a long connection, which would take
+// messages away from a running fcb.
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/larksuite/oapi-sdk-go/v3/scene/registration"
+
+	"fcb/feishu"
+)
+
+// App is a bot's identity.
+type App struct {
+	ID     string
+	Secret string
+	Owner  string // the open id of whoever scanned, if Feishu told us
+	Lark   bool
+}
+
+// Registration describes the app to create.
+type Registration struct {
+	Name        string
+	AccountsURL string // replaces Feishu's and Lark's account hosts, if set
+	Show        func(url string, valid time.Duration)
+}
+
+// Register shows a link, and waits until someone has opened it and confirmed the app.
+func Register(ctx context.Context, r Registration) (App, error) {
+	var scopes []string
+	for _, scope := range feishu.Scopes() {
+		scopes = append(scopes, scope.Name)
+	}
+	// The SDK's requests have no timeout, and it bounds only the wait for the scan.
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(requestTimeout, func() { cancel(errors.New("no answer from Feishu")) })
+	defer silence.Stop()
+
+	var app App
+	result, err := registration.RegisterApp(ctx, &registration.Options{
+		Source: "fcb", Domain: r.AccountsURL, LarkDomain: r.AccountsURL, CreateOnly: true,
+		AppPreset: &registration.AppPreset{Name: r.Name},
+		Addons: &registration.AppAddons{
+			Scopes:    registration.AppAddonsScopes{Tenant: scopes},
+			Events:    registration.AppAddonsEvents{Items: registration.AppAddonsEventItems{Tenant: feishu.Events()}},
+			Callbacks: registration.AppAddonsCallbacks{Items: feishu.Callbacks()},
+		},
+		OnQRCode: func(code *registration.QRCodeInfo) {
+			silence.Stop()
+			r.Show(code.URL, time.Duration(code.ExpireIn)*time.Second)
+		},
+		OnStatusChange: func(change *registration.StatusChangeInfo) {
+			app.Lark = app.Lark || change.Status == registration.StatusDomainSwitched
+		},
+	})
+	switch {
+	case errors.As(err, new(*registration.AccessDeniedError)):
+		return App{}, errors.New("the request was declined in Feishu; if your organisation forbids creating apps, ask its administrator for one and use --app-id")
+	case errors.As(err, new(*registration.ExpiredError)):
+		return App{}, errors.New("the QR code expired; run `fcb init` again")
+	case err != nil:
+		return App{}, fmt.Errorf("%w; run `fcb init` again, or create the app in the developer console and use --app-id", err)
+	}
+	app.ID, app.Secret = result.ClientID, result.ClientSecret
+	if result.UserInfo != nil {
+		app.Owner = result.UserInfo.OpenID
+	}
+	return app, nil
+}
