@@ -123,7 +123,10 @@ func (s *Server) unsentCard(app *App, id string) (body, *Error) {
 
 func (s *Server) createCard(r *request) (any, *Error) {
 	var in cardSource
-	if err := cmp.Or(r.decode(&in), in.check()); err != nil {
+	if err := r.decode(&in); err != nil {
+		return nil, err
+	}
+	if err := in.check(); err != nil {
 		return nil, err
 	}
 	b, err := s.checkCard(r.App, in.Data)

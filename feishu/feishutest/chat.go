@@ -23,6 +23,7 @@ type Chat struct {
 	mode     string
 	members  []*account
 	messages []*message
+	latest   int64  // the highest create_time given out
 	changed  signal // its own, so that a busy chat does not wake those who wait on others
 }
 
@@ -68,16 +69,34 @@ func (c *Chat) SetID(id string) {
 	c.s.chats[id] = c
 }
 
-// Add lets a member join.
+// Add lets a member join. A bot is told by an event.
 func (c *Chat) Add(m Member) {
 	defer c.s.lock()()
 	c.join(m.self())
+	c.tell(m.self().bot, "im.chat.member.bot.added_v1")
 }
 
-// Remove makes a member leave.
+// Remove makes a member leave. A bot is told by an event.
 func (c *Chat) Remove(m Member) {
 	defer c.s.lock()()
 	c.members = slices.DeleteFunc(c.members, func(a *account) bool { return a == m.self() })
+	c.tell(m.self().bot, "im.chat.member.bot.deleted_v1")
+}
+
+// tell sends a bot an event about its membership, credited to the first person in the chat.
+func (c *Chat) tell(app *App, eventType string) {
+	if app == nil {
+		return
+	}
+	event := struct {
+		ChatID   string `json:"chat_id"`
+		Name     string `json:"name"`
+		Operator userID `json:"operator_id"`
+	}{ChatID: c.ID, Name: c.Name}
+	if i := slices.IndexFunc(c.members, func(a *account) bool { return a.bot == nil }); i >= 0 {
+		event.Operator.OpenID = c.members[i].openID(app)
+	}
+	app.emit(eventType, event, nil)
 }
 
 func (c *Chat) join(a *account) {

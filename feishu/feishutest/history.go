@@ -39,7 +39,7 @@ type page struct {
 	Token   string `json:"page_token,omitempty"`
 }
 
-// restID names a member as the REST API does: a bot goes by its app id, in mentions too.
+// restID names a member as the REST API does: a bot goes by its app id.
 func (a *account) restID(viewer *App) (id, idType string) {
 	if a.bot != nil {
 		return a.bot.ID, "app_id"
@@ -67,7 +67,10 @@ func (m *message) item(r *request) item {
 		it.Body.Content = m.received
 	}
 	for i, who := range m.mentions {
-		id, idType := who.restID(r.App)
+		id, idType := who.openID(r.App), "open_id"
+		if !m.chat.s.options.openIDs {
+			id, idType = who.restID(r.App)
+		}
 		it.Mentions = append(it.Mentions, itemMention{mentionKey(i), id, idType, who.Name})
 	}
 	return it

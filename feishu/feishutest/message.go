@@ -1,6 +1,7 @@
 package feishutest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -19,7 +20,7 @@ type Message struct {
 	Recalled bool
 	FileName string    // of a file
 	Data     []byte    // of a file or an image
-	At       time.Time // when it was sent
+	At       time.Time // its create_time; to measure, use Writes
 	Writes   []Write   // each state that it has shown, oldest first
 
 	m *message
@@ -107,11 +108,9 @@ func (c *Chat) post(from *account, b body, pos position, via Endpoint) *message 
 	s := c.s
 	m := &message{id: s.newID("om_"), chat: c, from: from, at: pos.at, born: s.now()}
 	if m.at.IsZero() {
-		m.at = time.Now()
 		// Clients order messages by create_time, which counts milliseconds.
-		if n := len(c.messages); n > 0 && m.at.UnixMilli() <= c.messages[n-1].at.UnixMilli() {
-			m.at = c.messages[n-1].at.Truncate(time.Millisecond).Add(time.Millisecond)
-		}
+		c.latest = max(c.latest+1, time.Now().UnixMilli())
+		m.at = time.UnixMilli(c.latest)
 	}
 	switch parent := pos.parent; {
 	case parent != nil:
@@ -119,7 +118,7 @@ func (c *Chat) post(from *account, b body, pos position, via Endpoint) *message 
 			parent.root = "" // a topic's first message is its root
 			s.joinThread(parent, s.newID("omt_"))
 		}
-		m.parent, m.root = parent.id, parent.rootID()
+		m.parent, m.root = parent.id, cmp.Or(parent.root, parent.id)
 		s.joinThread(m, parent.thread)
 	case c.mode == topicChat:
 		s.joinThread(m, s.newID("omt_"))
@@ -129,13 +128,6 @@ func (c *Chat) post(from *account, b body, pos position, via Endpoint) *message 
 	m.show(b, via)
 	m.announce()
 	return m
-}
-
-func (m *message) rootID() string {
-	if m.root != "" {
-		return m.root
-	}
-	return m.id
 }
 
 func (s *Server) joinThread(m *message, thread string) {

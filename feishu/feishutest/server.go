@@ -82,6 +82,7 @@ type options struct {
 	seed         uint64
 	unlimited    bool
 	audit        bool
+	openIDs      bool
 }
 
 // Option changes how a [Server] behaves.
@@ -111,6 +112,10 @@ func WithoutRateLimits() Option { return func(o *options) { o.unlimited = true }
 
 // WithAudit refuses content that holds an e-mail address or a mobile number, as some tenants do.
 func WithAudit() Option { return func(o *options) { o.audit = true } }
+
+// WithOpenIDMentions makes the REST API name a mentioned bot by its open id, as the SDK's comments
+// say. By default it goes by its app id, like a bot that is the sender. A client should accept both.
+func WithOpenIDMentions() Option { return func(o *options) { o.openIDs = true } }
 
 // New starts a fake Feishu that stops when the test ends.
 func New(t TB, opts ...Option) *Server {
