@@ -1,5 +1,152 @@
 package cmd
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
-func newStatusCommand(*globals) *cobra.Command { return &cobra.Command{Use: "status"} }
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"fcb/runner"
+	"fcb/runner/config"
+	"fcb/runner/control"
+	"fcb/tui/ink"
+)
+
+// idleSessionsShown is how many sessions with nothing to do the text lists, after the busy ones.
+const idleSessionsShown = 10
+
+func newStatusCommand(g *globals) *cobra.Command {
+	var asJSON bool
+	c := &cobra.Command{
+		Use:   "status",
+		Short: "Show what fcb serve is doing",
+		Long: `Show the bots of the running fcb serve, with any pairing code, and its sessions.
+It exits with 1 if serve is not running.`,
+		Example: `  fcb status
+  fcb status --json | jq '.bots[].state'`,
+		Args: cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error {
+			cfg, err := config.Read(g.configFile)
+			if err != nil {
+				return err
+			}
+			status, err := control.NewClient(cfg).Status(c.Context())
+			switch stopped := errors.Is(err, control.ErrNotServing); {
+			case asJSON && (err == nil || stopped):
+				return cmp.Or(printStatusJSON(c.OutOrStdout(), status, !stopped), err)
+			case stopped:
+				return fmt.Errorf("%w for %s; start it, or install it with `fcb setup-service`", err, cfg.Home)
+			case err != nil:
+				return err
+			}
+			return printStatus(c.OutOrStdout(), status, time.Now())
+		},
+	}
+	c.Flags().BoolVar(&asJSON, "json", false, "print everything as JSON")
+	return c
+}
+
+func printStatusJSON(w io.Writer, status control.Status, running bool) error {
+	report := struct {
+		Running bool `json:"running"`
+		*control.Status
+	}{Running: running}
+	if running { // with lists that are never null
+		status.Bots, status.Sessions = append([]control.Bot{}, status.Bots...), append([]runner.Session{}, status.Sessions...)
+		report.Status = &status
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(report)
+}
+
+func printStatus(w io.Writer, status control.Status, now time.Time) error {
+	fmt.Fprintf(w, "fcb serve %s, pid %d, up %s\n\n", status.Version, status.PID, ink.Duration(now.Sub(status.Started).Truncate(time.Second)))
+	return cmp.Or(printBots(w, status.Bots, now), printSessions(w, status.Sessions, now))
+}
+
+func printBots(w io.Writer, bots []control.Bot, now time.Time) error {
+	if len(bots) == 0 {
+		_, err := fmt.Fprint(w, "No bots.\n\n")
+		return err
+	}
+	rows := [][]string{{"BOT", "APP", "STATE", "LAST EVENT", "OWED", "CALLS THIS MONTH"}}
+	var remarks string
+	for _, bot := range bots {
+		rows = append(rows, []string{bot.Project, bot.AppID, bot.State, ink.Ago(bot.LastEvent, now), strconv.Itoa(bot.Owed), strconv.Itoa(bot.CallsThisMonth)})
+		if bot.Error != "" {
+			remarks += fmt.Sprintf("\n%s: %s\n", bot.Project, ink.OneLine(bot.Error))
+		}
+		if bot.PairingCode != "" {
+			remarks += fmt.Sprintf("\n%s has no owner yet. To become it, send the bot: /pair %s\n", bot.Project, bot.PairingCode)
+		}
+	}
+	if err := printTable(w, rows); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintln(w, remarks)
+	return err
+}
+
+func printSessions(w io.Writer, sessions []runner.Session, now time.Time) error {
+	if len(sessions) == 0 {
+		_, err := fmt.Fprintln(w, "No sessions yet.")
+		return err
+	}
+	var busy, idle [][]string
+	for _, s := range sessions {
+		state := "idle"
+		if s.Running != "" {
+			state = "running"
+		} else if s.Stopped {
+			state = "stopped"
+		}
+		row := []string{s.Key, state, strconv.Itoa(s.Queued), strconv.Itoa(s.Jobs), ink.Ago(s.Active, now), cmp.Or(s.Preview, "-")}
+		if s.Running != "" || s.Queued+s.Jobs > 0 {
+			busy = append(busy, row)
+		} else {
+			idle = append(idle, row)
+		}
+	}
+	heading := [][]string{{"SESSION", "STATE", "QUEUED", "JOBS", "ACTIVE", "LAST REQUEST"}}
+	err := printTable(w, slices.Concat(heading, busy, idle[:min(len(idle), idleSessionsShown)]))
+	if more := len(idle) - idleSessionsShown; more > 0 {
+		fmt.Fprintf(w, "and %d more that are idle (see --json)\n", more)
+	}
+	return err
+}
+
+// printTable aligns columns of untrusted text. On a terminal, the last is cut to fit.
+func printTable(w io.Writer, rows [][]string) error {
+	const gap, minLastColumn = 2, 12
+	lines := make([]ink.Line, len(rows))
+	left, last := 0, len(rows[0])-1
+	for column := range last {
+		right := 0
+		for i, row := range rows {
+			lines[i] = append(lines[i], ink.Spaces(left-lines[i].Width()), ink.Plain.Of(ink.OneLine(row[column])))
+			right = max(right, lines[i].Width())
+		}
+		left = right + gap
+	}
+	screen, _, notTerminal := term.GetSize(int(os.Stdout.Fd()))
+	var table strings.Builder
+	for i, row := range rows {
+		cell := ink.Plain.Line(ink.OneLine(row[last]))
+		if notTerminal == nil {
+			cell = cell.Truncate(max(screen-left, minLastColumn))
+		}
+		table.WriteString(slices.Concat(lines[i], ink.Line{ink.Spaces(left - lines[i].Width())}, cell).String() + "\n")
+	}
+	_, err := io.WriteString(w, table.String())
+	return err
+}

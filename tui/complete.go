@@ -1,0 +1,173 @@
+package tui
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"fcb/runner"
+	"fcb/runner/config"
+	"fcb/tui/editor"
+	"fcb/tui/ink"
+)
+
+const (
+	maxIndexedFiles = 50_000
+	maxMatches      = 50
+	maxOfferedRows  = 8
+)
+
+// completion offers endings for the word at the cursor.
+type completion struct {
+	menu
+	word    string
+	indexed bool     // the project's files have been asked for, once for each message
+	files   []string // relative to it; a directory's ends in a slash
+}
+
+// key reports whether a key was for the list on offer.
+func (c *completion) key(key tea.KeyMsg, e *editor.Editor) bool {
+	if len(c.items) == 0 || key.Type == tea.KeyRunes || key.Alt {
+		return false
+	}
+	switch value := c.items[c.chosen].value; {
+	case key.Type == tea.KeyEsc:
+		c.items = nil
+	case key.Type == tea.KeyEnter && strings.TrimSpace(value) == c.word:
+		return false
+	case key.Type == tea.KeyTab, key.Type == tea.KeyEnter:
+		e.Complete(value)
+	default:
+		return c.menu.key(key.String())
+	}
+	return true
+}
+
+func (c *completion) view(width, height int) []ink.Line {
+	return ink.Hang(ink.Spaces(2), ink.Spaces(2), c.menu.view(width-4, min(height, maxOfferedRows)))
+}
+
+// complete updates what is on offer once the word at the cursor has changed.
+func (c *chat) complete() tea.Cmd {
+	word, first := c.editor.Word()
+	if word == c.completion.word {
+		return nil
+	}
+	c.completion.word, c.completion.menu = word, menu{}
+	switch {
+	case c.history.Browsing(&c.editor): // up and down stay with the history
+	case first && strings.HasPrefix(word, "/"):
+		c.completion.items = commandItems(word)
+	case strings.HasPrefix(word, "@"):
+		c.completion.items = fileItems(word[1:], c.dir(), c.completion.files)
+		return c.indexFiles()
+	}
+	return nil
+}
+
+func (c *chat) indexFiles() tea.Cmd {
+	dir := c.dir()
+	if c.completion.indexed || dir == "" {
+		return nil
+	}
+	c.completion.indexed = true
+	return async(func() ([]string, error) { return listFiles(dir), nil }, func(files []string, _ error) tea.Cmd {
+		if dir != c.dir() {
+			return nil
+		}
+		c.completion.files, c.completion.word = files, ""
+		return c.complete()
+	})
+}
+
+func commandItems(prefix string) (items []item) {
+	for _, command := range append(runner.Commands(config.LocaleEN), runner.Command{Name: "quit", Summary: "Leave fcb"}) {
+		if name := "/" + command.Name; !command.ChatOnly && strings.HasPrefix(name, prefix) {
+			it := item{strings.TrimSpace(name + " " + command.Args), command.Summary, name + " "}
+			if name == prefix {
+				items = slices.Insert(items, 0, it)
+			} else {
+				items = append(items, it)
+			}
+		}
+	}
+	return items
+}
+
+// fileItems offers a directory's entries for a path that leaves the project or
+// starts with a dot, and otherwise the project's files that match best.
+func fileItems(query, dir string, files []string) (items []item) {
+	if strings.IndexAny(query, "/~.") == 0 {
+		parent, _ := path.Split(query)
+		full := config.ExpandHome(parent)
+		if !filepath.IsAbs(full) {
+			full = filepath.Join(dir, full)
+		}
+		files = entries(full, parent)
+	}
+	for _, file := range bestMatches(files, query) {
+		value := "@" + strings.ReplaceAll(file, " ", `\ `)
+		if !strings.HasSuffix(file, "/") {
+			value += " "
+		}
+		items = append(items, item{label: file, value: value})
+	}
+	return items
+}
+
+// bestMatches ranks paths that begin with the query, then names that do, then
+// paths that contain it, then those that have its letters in order.
+func bestMatches(files []string, query string) []string {
+	var ranks [4][]string
+	query = strings.ToLower(query)
+	for _, file := range files {
+		rank := slices.IndexFunc([]func(string, string) bool{
+			strings.HasPrefix,
+			func(file, query string) bool { return strings.HasPrefix(path.Base(file), query) },
+			strings.Contains,
+			hasInOrder,
+		}, func(matches func(string, string) bool) bool { return matches(strings.ToLower(file), query) })
+		if rank >= 0 && len(ranks[rank]) < maxMatches {
+			ranks[rank] = append(ranks[rank], file)
+		}
+	}
+	matches := slices.Concat(ranks[:]...)
+	return matches[:min(len(matches), maxMatches)]
+}
+
+func hasInOrder(text, letters string) (found bool) {
+	for _, letter := range letters {
+		if _, text, found = strings.Cut(text, string(letter)); !found {
+			return false
+		}
+	}
+	return true
+}
+
+// listFiles lists a tree level by level, so that a huge one loses only its depths.
+func listFiles(root string) []string {
+	files := entries(root, "")
+	for i := 0; i < len(files) && len(files) < maxIndexedFiles; i++ {
+		name := path.Base(files[i])
+		if strings.HasSuffix(files[i], "/") && name[0] != '.' && name != "node_modules" && name != "__pycache__" {
+			files = append(files, entries(filepath.Join(root, files[i]), files[i])...)
+		}
+	}
+	return slices.DeleteFunc(files, func(file string) bool { return file[0] == '.' })
+}
+
+func entries(dir, prefix string) (names []string) {
+	list, _ := os.ReadDir(dir) // what cannot be read is not offered
+	for _, entry := range list {
+		name := prefix + entry.Name()
+		if entry.IsDir() {
+			name += "/"
+		}
+		names = append(names, name)
+	}
+	return names
+}

@@ -1,0 +1,216 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"fcb/runner"
+	"fcb/runner/turn"
+	"fcb/tui/ink"
+	"fcb/tui/transcript"
+)
+
+const (
+	reconnectDelay = 300 * time.Millisecond
+	maxBatch       = 2048 // events between two frames, so that a flood leaves room for keys
+)
+
+var errHungUp = errors.New("the engine hung up")
+
+// feed is one attempt to watch the session.
+type feed struct {
+	cancel context.CancelFunc
+	events <-chan turn.Event
+	lost   error // why the screen is out of date
+
+	// The history gathers here and then replaces what is on screen, all at once.
+	history *transcript.Transcript
+	prompts []*turn.Prompt
+}
+
+// open switches to another session.
+func (c *chat) open(session string) tea.Cmd {
+	c.Session, c.info, c.transcript = session, runner.Session{}, transcript.New()
+	c.notes, c.actions, c.waiting, c.prompts, c.completion = nil, nil, nil, nil, completion{}
+	return c.watch()
+}
+
+// watch starts to follow the session anew.
+func (c *chat) watch() tea.Cmd {
+	ctx, cancel := context.WithCancel(c.ctx)
+	f, session, first := &feed{cancel: cancel, history: transcript.New()}, c.Session, c.feed == nil
+	if !first {
+		c.feed.cancel()
+		f.lost = c.feed.lost
+	}
+	c.feed = f
+	var projects []runner.Project
+	return async(func() (events <-chan turn.Event, err error) {
+		if projects, err = c.Client.Projects(ctx); err != nil {
+			return nil, err
+		}
+		return c.Client.Watch(ctx, session)
+	}, func(events <-chan turn.Event, err error) tea.Cmd {
+		switch {
+		case f != c.feed:
+			return nil
+		case err != nil && first:
+			c.fatal = err
+			return tea.Quit
+		case err != nil:
+			return c.reconnect(err)
+		}
+		f.events, c.projects = events, projects
+		f.history.Banner(c.banner()...)
+		return tea.Batch(c.receive(f), c.refresh())
+	})
+}
+
+func (c *chat) reconnect(why error) tea.Cmd {
+	f := c.feed
+	f.lost = why
+	return after(reconnectDelay, resultMsg(func() tea.Cmd {
+		if f != c.feed {
+			return nil
+		}
+		return c.watch()
+	}))
+}
+
+// refresh asks for what the status line shows.
+func (c *chat) refresh() tea.Cmd {
+	session := c.Session
+	return async(func() (runner.Session, error) { return c.Client.Session(c.ctx, session) },
+		func(info runner.Session, err error) tea.Cmd {
+			if err == nil && session == c.Session {
+				c.info = info
+			}
+			return nil
+		})
+}
+
+// receive waits for an event, and applies it with all that are ready behind it.
+func (c *chat) receive(f *feed) tea.Cmd {
+	return async(func() (batch []turn.Event, _ error) {
+		for event := range f.events {
+			if batch = append(batch, event); len(f.events) == 0 || len(batch) == maxBatch {
+				return batch, nil
+			}
+		}
+		return batch, errHungUp
+	}, func(batch []turn.Event, err error) tea.Cmd {
+		if f != c.feed {
+			return nil
+		}
+		for _, event := range batch {
+			if event.Kind == turn.Switched && f.history == nil {
+				return c.watch()
+			}
+			c.apply(f, event)
+		}
+		if err != nil {
+			return c.reconnect(err)
+		}
+		return c.receive(f)
+	})
+}
+
+func (c *chat) apply(f *feed, e turn.Event) {
+	switch {
+	case e.Kind == turn.Synced && f.history != nil:
+		c.transcript, f.history, f.lost = f.history, nil, nil
+		for _, notice := range c.notes {
+			c.transcript.Apply(turn.Event{Kind: turn.Noticed, Notice: &notice})
+		}
+	case f.history != nil:
+		f.history.Apply(e)
+	default:
+		c.transcript.Apply(e)
+		c.trackStatus(e)
+	}
+	c.trackMessages(e)
+	f.trackPrompts(e)
+	if f.history == nil {
+		c.showPrompts(f.prompts)
+	}
+}
+
+func (c *chat) trackStatus(e turn.Event) {
+	switch {
+	case e.Kind == turn.Started:
+		c.notes = nil
+	case e.Usage != nil:
+		c.info.Usage = *e.Usage
+	}
+	if e.Model != nil && e.Model.Name != "" {
+		c.info.Model = *e.Model
+	}
+}
+
+// trackMessages follows what becomes of the messages sent from here, and what can be done next.
+func (c *chat) trackMessages(e turn.Event) {
+	settle := func(id string) {
+		c.waiting = slices.DeleteFunc(c.waiting, func(w waiting) bool { return w.id == id })
+	}
+	switch {
+	case e.Message != nil:
+		c.actions = nil
+		settle(e.Message.ID)
+	case e.Notice != nil:
+		c.actions = e.Notice.Actions
+		settle(e.Notice.Input)
+	case e.End != nil:
+		c.actions = e.End.Actions
+		if e.End.Status != turn.Completed && len(c.waiting) > 0 && c.waiting[0].receipt == nil {
+			c.waiting = c.waiting[1:] // it began this turn, which never got to hear it
+		}
+	case e.Receipt != nil:
+		if i := slices.IndexFunc(c.waiting, func(w waiting) bool { return w.id == e.Receipt.ID }); i >= 0 {
+			c.waiting[i].receipt = e.Receipt
+		}
+	}
+}
+
+func (f *feed) trackPrompts(e turn.Event) {
+	switch {
+	case e.Prompt != nil:
+		if !slices.ContainsFunc(f.prompts, func(p *turn.Prompt) bool { return p.ID == e.Prompt.ID }) {
+			f.prompts = append(f.prompts, e.Prompt)
+		}
+	case e.Decision != nil:
+		f.prompts = slices.DeleteFunc(f.prompts, func(p *turn.Prompt) bool { return p.ID == e.Decision.Prompt })
+	case e.End != nil && e.End.Status == turn.Cut: // nothing is left to hear an answer
+		f.prompts = nil
+	}
+}
+
+// showPrompts makes the dialogs match the open prompts, keeping what was entered in them.
+func (c *chat) showPrompts(open []*turn.Prompt) {
+	var dialogs []*promptDialog
+	for _, prompt := range open {
+		if i := slices.IndexFunc(c.prompts, func(d *promptDialog) bool { return d.ID == prompt.ID }); i >= 0 {
+			dialogs = append(dialogs, c.prompts[i])
+		} else {
+			dialogs = append(dialogs, newPromptDialog(prompt, c.decide))
+		}
+	}
+	c.prompts = dialogs
+}
+
+// decide settles a prompt. Its dialog stays until the engine says so, since another screen may be quicker.
+func (c *chat) decide(decision turn.Decision) tea.Cmd {
+	session := c.Session
+	decision.By = decider
+	return c.attempt(func() error { return c.Client.Decide(c.ctx, session, decision) }, func(err error) tea.Cmd {
+		if !errors.Is(err, runner.ErrStale) {
+			return c.flash(ink.Red, ink.OneLine(err.Error()))
+		}
+		c.feed.trackPrompts(turn.Event{Decision: &decision})
+		c.showPrompts(c.feed.prompts)
+		return nil
+	})
+}

@@ -1,0 +1,89 @@
+package tui
+
+import (
+	"bytes"
+	"os"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+const (
+	pasteStart = ansi.BracketedPasteStart
+	pasteEnd   = ansi.BracketedPasteEnd
+)
+
+// input takes pastes out of what Bubble Tea reads, because it needs time
+// quadratic in their size. It sees an empty paste, and nextPaste has the text.
+type input struct {
+	*os.File
+	held    []byte // read, but not yet passed on
+	pasting bool
+
+	mu     sync.Mutex
+	pastes []string
+}
+
+// Read returns nothing while a paste is arriving. It is only called when the
+// terminal has more, so it must never hold back anything that is complete.
+func (in *input) Read(p []byte) (int, error) {
+	room := p[:len(p)-len(pasteStart)-len(pasteEnd)-maxSequence]
+	n, err := in.File.Read(room)
+	return copy(p, in.filter(room[:n], n == len(room))), err
+}
+
+// filter returns what can be passed on once a chunk has come, which more may follow at once.
+func (in *input) filter(chunk []byte, more bool) (keys []byte) {
+	searched := max(0, len(in.held)-len(pasteEnd))
+	in.held = append(in.held, chunk...)
+	for {
+		if in.pasting {
+			end := bytes.Index(in.held[searched:], []byte(pasteEnd))
+			if end < 0 {
+				return keys
+			}
+			in.mu.Lock()
+			in.pastes = append(in.pastes, string(in.held[:searched+end]))
+			in.mu.Unlock()
+			keys, in.held = append(keys, pasteStart+pasteEnd...), in.held[searched+end+len(pasteEnd):]
+		}
+		var before []byte
+		if before, in.held, in.pasting = bytes.Cut(in.held, []byte(pasteStart)); !in.pasting {
+			whole := len(before) - unfinished(before, more)
+			in.held = bytes.Clone(before[whole:])
+			return append(keys, before[:whole]...)
+		}
+		keys, searched = append(keys, before...), 0
+	}
+}
+
+func (in *input) nextPaste() (text string) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if len(in.pastes) > 0 {
+		text, in.pastes[0], in.pastes = in.pastes[0], "", in.pastes[1:]
+	}
+	return text
+}
+
+// maxSequence is the length of the longest escape sequence that a key or the mouse sends.
+const maxSequence = 24
+
+// unfinished counts the bytes at the end of keys that begin a character or an
+// escape sequence. A lone ESC is the Esc key, unless more is on its way.
+func unfinished(keys []byte, more bool) int {
+	tail := keys[max(0, len(keys)-maxSequence):]
+	if at := bytes.LastIndexByte(tail, ansi.ESC); at >= 0 {
+		parameters, isCSI := bytes.CutPrefix(tail[at+1:], []byte("["))
+		if isCSI && len(bytes.Trim(parameters, "0123456789;<")) == 0 || more && at == len(tail)-1 {
+			return len(tail) - at
+		}
+	}
+	for size := 1; size < utf8.UTFMax && size <= len(keys); size++ {
+		if end := keys[len(keys)-size:]; utf8.RuneStart(end[0]) && !utf8.FullRune(end) {
+			return size
+		}
+	}
+	return 0
+}

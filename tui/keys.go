@@ -1,0 +1,157 @@
+package tui
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"fcb/runner"
+	"fcb/tui/ink"
+)
+
+// typingPause is how long the keyboard must rest before a prompt that came up
+// in mid-sentence takes it, so that a "y" in a word approves nothing.
+const typingPause = 700 * time.Millisecond
+
+func (c *chat) key(key tea.KeyMsg) tea.Cmd {
+	if key.Paste {
+		key.Runes = append(key.Runes, []rune(c.in.nextPaste())...)
+	}
+	if key.Type == tea.KeyCtrlC {
+		return c.cancelOrQuit()
+	}
+	c.quitBy = time.Time{}
+	d := c.dialog()
+	if c.overlay == nil && !c.editor.Empty() && time.Since(c.typed) < typingPause {
+		d = nil
+	}
+	paging := key.Type == tea.KeyPgUp || key.Type == tea.KeyPgDown
+	if !key.Paste && (d == nil || !paging) {
+		if cmd, handled := c.update(key); handled {
+			return cmd
+		}
+	}
+	if d != nil {
+		return d.key(key)
+	}
+	c.typed = time.Now()
+	if c.completion.key(key, &c.editor) {
+		return c.complete()
+	}
+	return c.editorKey(key)
+}
+
+func (c *chat) editorKey(key tea.KeyMsg) tea.Cmd {
+	name, empty := "", c.editor.Empty()
+	if !key.Paste && (key.Type != tea.KeyRunes || len(key.Runes) == 1) { // a burst of text can spell a key's name
+		name = key.String()
+	}
+	word, _ := c.editor.Word()
+	switch {
+	case name == "enter" && strings.HasSuffix(word, `\`):
+		c.editor.Complete(strings.TrimSuffix(word, `\`) + "\n")
+	case name == "enter":
+		return c.send()
+	case name == "esc":
+		return c.interrupt()
+	case name == "ctrl+d" && empty:
+		return tea.Quit
+	case name == "ctrl+g":
+		return c.editOutside()
+	case name == "ctrl+p":
+		return c.pick()
+	case name == "?" && empty:
+		c.overlay = &help{chat: c}
+	case name == "tab":
+		c.offerAction()
+		return nil
+	case c.editor.Key(key):
+	case name == "up":
+		c.history.Move(&c.editor, -1)
+	case name == "down":
+		c.history.Move(&c.editor, 1)
+	}
+	return c.complete()
+}
+
+// cancelOrQuit closes a dialog or clears the editor, and quits when it is pressed again.
+func (c *chat) cancelOrQuit() tea.Cmd {
+	if time.Now().Before(c.quitBy) {
+		return tea.Quit
+	}
+	if c.overlay == nil && !c.editor.Empty() {
+		c.history.Add(c.editor.Text(), c.Mask) // up brings it back
+		c.editor.SetText("")
+	}
+	c.overlay, c.completion, c.quitBy = nil, completion{}, time.Now().Add(flashTime)
+	warning := "Press ctrl+c again to quit"
+	if c.transcript.Running() != nil && c.Served {
+		warning += "; the turn goes on"
+	} else if c.transcript.Running() != nil {
+		warning += " and stop the turn"
+	}
+	return c.flash(ink.Yellow, warning)
+}
+
+func (c *chat) interrupt() tea.Cmd {
+	c.transcript.Follow()
+	if c.transcript.Running() == nil && len(c.waiting) == 0 {
+		return nil
+	}
+	session, sent := c.Session, c.sent
+	return c.attempt(func() error {
+		<-sent
+		if err := c.Client.Interrupt(c.ctx, session, ""); !errors.Is(err, runner.ErrStale) {
+			return err
+		}
+		return nil
+	}, c.report)
+}
+
+// offerAction puts the next of the actions on offer in the editor.
+func (c *chat) offerAction() {
+	previous := ""
+	for _, action := range c.actions {
+		if c.editor.Text() == previous {
+			c.editor.SetText(action.Text)
+			return
+		}
+		previous = action.Text
+	}
+	if c.editor.Text() == previous {
+		c.editor.SetText("")
+	}
+}
+
+// editOutside lets the user's own editor work on the text.
+func (c *chat) editOutside() tea.Cmd {
+	file, err := os.CreateTemp("", "fcb-*.md")
+	if err != nil {
+		return c.report(err)
+	}
+	_, err = file.WriteString(c.editor.Text())
+	if err := errors.Join(err, file.Close()); err != nil {
+		return c.report(errors.Join(err, os.Remove(file.Name())))
+	}
+	program := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
+	command := exec.Command("sh", "-c", program+` "$1"`, "sh", file.Name()) // the variable can hold arguments
+	command.Stdin, command.Stdout = c.in.File, c.out.File
+	return tea.ExecProcess(command, func(runErr error) tea.Msg {
+		text, err := os.ReadFile(file.Name())
+		_ = os.Remove(file.Name())
+		return resultMsg(func() tea.Cmd {
+			if err := cmp.Or(runErr, err); err != nil {
+				c.report(fmt.Errorf("%s: %w; the message is unchanged", program, err))
+			} else {
+				c.editor.SetText(strings.TrimRight(string(text), "\r\n"))
+			}
+			return tea.EnableMouseCellMotion
+		})
+	})
+}

@@ -1,0 +1,257 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"fcb/runner"
+	"fcb/runner/turn"
+	"fcb/tui/ink"
+	"fcb/tui/transcript"
+)
+
+const (
+	reconnectTime = 30 * time.Second // how long a plain turn waits for the engine to come back
+	interruptTime = 10 * time.Second
+)
+
+// Plain runs turns without a screen. Answers go to Out and all else to Err.
+type Plain struct {
+	Client   runner.Client
+	Session  string
+	Out, Err io.Writer
+	JSON     bool // print the events instead of the answers
+	Progress bool // name each tool as it starts
+
+	// Confirm asks a person a yes-or-no question. If it is nil, approvals are declined.
+	Confirm func(ctx context.Context, question string) bool
+}
+
+// exchange is one message or command, and the wait for what becomes of it.
+type exchange struct {
+	*Plain
+	input     runner.Input
+	isCommand bool
+
+	current *started // the latest turn to begin after the input was sent
+	turn    string   // that has the input
+	shared  bool     // it was running already, so its prompts are someone else's
+	seen    time.Time
+	over    bool
+}
+
+type started struct {
+	events []turn.Event // held back until it is clear whose turn this is
+	heard  bool
+}
+
+// Send runs a message or a slash command to its end. Its error says why a turn did not complete.
+func (p *Plain) Send(ctx context.Context, text string, images []string) error {
+	x := &exchange{Plain: p, input: newInput(p.Session, text)}
+	x.input.Images = images
+	_, _, x.isCommand = runner.ParseCommand(text)
+
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	events, err := p.Client.Watch(watching, p.Session)
+	if err != nil {
+		return err
+	}
+	for event := range events {
+		if x.seen = event.Time; event.Kind == turn.Synced {
+			break
+		}
+	}
+	if err := x.submit(ctx); err != nil {
+		return err
+	}
+	err = x.follow(watching, events)
+	if ctx.Err() != nil {
+		return x.interrupt(ctx)
+	}
+	return err
+}
+
+func (x *exchange) submit(ctx context.Context) error {
+	if x.seen = time.Now(); !x.isCommand {
+		return x.Client.Submit(ctx, x.input)
+	}
+	reply, err := x.Client.Execute(ctx, x.input)
+	if err != nil || reply.Text == "" && reply.Diff == "" {
+		return err
+	}
+	x.over = true
+	return x.print(turn.Event{Kind: turn.Noticed, Session: x.Session, Time: time.Now(), Notice: &reply.Notice})
+}
+
+// follow handles events until the exchange is over, and watches again when the engine hangs up.
+func (x *exchange) follow(ctx context.Context, events <-chan turn.Event) (err error) {
+	for again := false; !x.over; again = true {
+		if again {
+			if events, err = x.rewatch(ctx); err != nil {
+				return err
+			}
+		}
+		handled := x.seen
+		for event := range events {
+			if event.Kind == turn.Synced || again && !event.Time.After(handled) {
+				continue
+			}
+			x.seen = event.Time
+			if err := x.handle(ctx, event); err != nil || x.over {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (x *exchange) rewatch(ctx context.Context) (<-chan turn.Event, error) {
+	for deadline := time.Now().Add(reconnectTime); ; {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(reconnectDelay):
+		}
+		if events, err := x.Client.Watch(ctx, x.Session); err == nil || time.Now().After(deadline) {
+			return events, err
+		}
+	}
+}
+
+func (x *exchange) handle(ctx context.Context, e turn.Event) error {
+	switch {
+	case e.Notice != nil && e.Notice.Input == x.input.ID:
+		x.over = true
+		if x.JSON {
+			return cmp.Or(x.print(e), errors.New(ink.Clean(e.Notice.Text)))
+		}
+		return errors.New(ink.Clean(e.Notice.Text))
+	case x.turn != "":
+		return x.act(ctx, e)
+	case e.Kind == turn.Started:
+		x.current = new(started)
+	case e.Turn == "":
+		x.over = x.isCommand && (e.Kind == turn.Noticed || e.Kind == turn.Switched)
+		return x.print(e)
+	}
+	held := cmp.Or(x.current, &started{heard: true})
+	held.events = append(held.events, e)
+	switch {
+	case e.Message != nil && e.Message.ID == x.input.ID,
+		x.isCommand && (x.current != nil || e.End != nil),
+		e.End != nil && e.End.Status != turn.Completed && !held.heard: // it ended before it could hear
+		x.turn, x.shared = e.Turn, held.heard
+		for _, e := range held.events {
+			if err := x.act(ctx, e); err != nil {
+				return err
+			}
+		}
+	case e.Message != nil:
+		held.heard, x.current = true, nil
+	}
+	return nil
+}
+
+// act reports an event that concerns the input, and answers it if it asks.
+func (x *exchange) act(ctx context.Context, e turn.Event) error {
+	if e.Turn != x.turn && e.Turn != "" {
+		return nil
+	}
+	if err := x.print(e); err != nil {
+		return err
+	}
+	switch {
+	case e.Prompt != nil:
+		return x.decide(ctx, e.Prompt)
+	case e.End == nil:
+		return nil
+	}
+	if x.over = true; e.End.Status == turn.Completed {
+		return nil
+	}
+	outcome := "was interrupted"
+	if e.End.Status == turn.Failed {
+		outcome = "failed"
+	} else if e.End.Status == turn.Cut {
+		outcome = "was cut short"
+	}
+	return errors.New(strings.TrimSuffix("the turn "+outcome+": "+ink.Clean(e.End.Reason), ": "))
+}
+
+func (x *exchange) print(e turn.Event) error {
+	if x.JSON {
+		encoder := json.NewEncoder(x.Out)
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(e)
+	}
+	switch {
+	case e.Kind == turn.Answered:
+		return writeText(x.Out, e.Text+"\n\n")
+	case e.End != nil:
+		return writeText(x.Out, e.End.Answer)
+	case e.Notice != nil && x.isCommand:
+		return cmp.Or(writeText(x.Out, e.Notice.Text), writeText(x.Out, e.Notice.Diff))
+	case e.Notice != nil:
+		x.remark(e.Notice.Text)
+	case e.File != nil:
+		x.remark("Codex sent " + e.File.Path)
+	case e.Kind == turn.Retrying:
+		x.remark("retrying: " + e.Text)
+	case e.Tool != nil && e.Tool.Status == turn.Running && x.Progress:
+		_ = writeText(x.Err, "· "+ink.OneLine(transcript.Title(e.Tool).String()))
+	}
+	return nil
+}
+
+func (x *exchange) remark(text string) { _ = writeText(x.Err, "fcb: "+text) }
+
+// writeText writes inert text that ends in a line end, unless it is empty.
+func writeText(w io.Writer, text string) (err error) {
+	if text != "" {
+		_, err = io.WriteString(w, strings.TrimSuffix(ink.Clean(text), "\n")+"\n")
+	}
+	return err
+}
+
+func (x *exchange) decide(ctx context.Context, p *turn.Prompt) error {
+	subject := p.Subject
+	if len(p.Fields) > 0 {
+		subject = strings.TrimSpace(subject + " " + p.Fields[0].Label)
+	}
+	decision := turn.Decision{Prompt: p.ID, Choice: turn.Decline, By: decider}
+	switch {
+	case x.shared:
+		x.remark("waiting for whoever began this turn to decide: " + subject)
+		return nil
+	case x.Confirm == nil || !p.IsApproval():
+		x.remark("declined, with nobody to ask: " + subject)
+	case x.Confirm(ctx, ink.Clean(fmt.Sprintf("%s%s\n%s", p.Diff, subject, promptTitle(p)))):
+		decision.Choice = turn.Allow
+	}
+	if err := x.Client.Decide(ctx, x.Session, decision); !errors.Is(err, runner.ErrStale) {
+		return err
+	}
+	return nil
+}
+
+// interrupt stops the turn that the input began, once the user has given up on it.
+func (x *exchange) interrupt(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), interruptTime)
+	defer cancel()
+	if x.turn == "" && x.current != nil {
+		x.turn = x.current.events[0].Turn
+	}
+	if x.turn != "" && !x.shared {
+		if err := x.Client.Interrupt(ctx, x.Session, x.turn); !errors.Is(err, runner.ErrStale) && err != nil {
+			return err
+		}
+	}
+	return errors.New("interrupted")
+}

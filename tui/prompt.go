@@ -1,0 +1,218 @@
+package tui
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"fcb/runner/turn"
+	"fcb/tui/editor"
+	"fcb/tui/ink"
+	"fcb/tui/markdown"
+	"fcb/tui/transcript"
+)
+
+// promptDialog asks for an approval, or for a form's fields one after another.
+type promptDialog struct {
+	*turn.Prompt
+	decide func(turn.Decision) tea.Cmd
+
+	choices menu
+	values  map[string][]string
+	field   int // the one being asked
+	picked  map[string]bool
+	text    editor.Editor
+
+	body         []ink.Line // what is asked, drawn for bodyWidth
+	bodyWidth    int
+	scroll, page int
+}
+
+func newPromptDialog(prompt *turn.Prompt, decide func(turn.Decision) tea.Cmd) *promptDialog {
+	d := &promptDialog{Prompt: prompt, decide: decide, values: map[string][]string{}}
+	switch {
+	case prompt.IsApproval():
+		d.choices.items = []item{
+			{"Allow once", "y", string(turn.Allow)},
+			{"Allow for this session", "a", string(turn.AllowSession)},
+			{"Decline", "n, esc", string(turn.Decline)},
+		}
+	case len(prompt.Fields) == 0:
+		d.choices.items = []item{{"Accept", "y", string(turn.Allow)}, {"Decline", "n, esc", string(turn.Decline)}}
+	default:
+		d.ask(0)
+	}
+	return d
+}
+
+func (d *promptDialog) isForm() bool { return !d.IsApproval() && len(d.Fields) > 0 }
+
+func (d *promptDialog) ask(field int) {
+	d.field, d.choices, d.picked, d.text, d.bodyWidth, d.scroll = field, menu{}, map[string]bool{}, editor.Editor{}, 0, 0
+	for _, option := range d.Fields[field].Options {
+		d.choices.items = append(d.choices.items, item{option.Value, option.Description, option.Value})
+	}
+}
+
+func (d *promptDialog) settle(choice turn.Choice) tea.Cmd {
+	decision := turn.Decision{Prompt: d.ID, Choice: choice}
+	if choice == turn.Allow && d.isForm() {
+		decision.Values = maps.Clone(d.values)
+	}
+	return d.decide(decision)
+}
+
+func (d *promptDialog) key(key tea.KeyMsg) tea.Cmd {
+	switch {
+	case key.Type == tea.KeyEsc:
+		return d.settle(turn.Decline)
+	case key.Type == tea.KeyPgUp:
+		d.scroll -= d.page
+	case key.Type == tea.KeyPgDown:
+		d.scroll += d.page
+	case key.Type != tea.KeyRunes && d.choices.key(key.String()):
+	case d.isForm():
+		return d.formKey(key)
+	case key.Type == tea.KeyEnter:
+		return d.settle(turn.Choice(d.choices.items[d.choices.chosen].value))
+	case !key.Paste:
+		if i := slices.IndexFunc(d.choices.items, func(it item) bool { return it.about[:1] == key.String() }); i >= 0 {
+			return d.settle(turn.Choice(d.choices.items[i].value))
+		}
+	}
+	return nil
+}
+
+func (d *promptDialog) formKey(key tea.KeyMsg) tea.Cmd {
+	field := d.Fields[d.field]
+	switch {
+	case key.Type == tea.KeySpace && field.Multiple && len(field.Options) > 0 && d.text.Empty():
+		value := d.choices.items[d.choices.chosen].value
+		d.picked[value] = !d.picked[value]
+	case key.Type == tea.KeyEnter && !key.Alt, key.Type == tea.KeyTab && !field.Required:
+		answer := d.answer(field)
+		if key.Type == tea.KeyEnter && len(answer) > 0 {
+			d.values[field.ID] = answer
+		} else if field.Required {
+			return nil
+		}
+		if d.field+1 == len(d.Fields) {
+			cmd := d.settle(turn.Allow)
+			if len(d.Fields) > 1 { // should the engine refuse a value, the form is ready for another go
+				d.ask(0)
+			}
+			return cmd
+		}
+		d.ask(d.field + 1)
+	case takesText(field):
+		d.text.Key(key)
+	}
+	return nil
+}
+
+func takesText(field turn.Field) bool { return field.Other || len(field.Options) == 0 }
+
+func (d *promptDialog) answer(field turn.Field) (values []string) {
+	for i, option := range field.Options {
+		if field.Multiple && d.picked[option.Value] || !field.Multiple && d.text.Empty() && i == d.choices.chosen {
+			values = append(values, option.Value)
+		}
+	}
+	if !d.text.Empty() {
+		values = append(values, d.text.Text())
+	}
+	return values
+}
+
+func (d *promptDialog) view(width, height int) []ink.Line {
+	inner := width - 2*boxInset
+	if d.bodyWidth != inner {
+		d.body, d.bodyWidth = d.drawBody(inner), inner
+	}
+	controls, hint := d.choices.view(inner, height/2), ""
+	if d.isForm() {
+		controls, hint = d.formControls(inner, height/2)
+	}
+	// What is asked can be scrolled and is never cut: its end matters as much as its start.
+	d.page = max(1, height-len(controls)-3)
+	d.scroll = max(0, min(d.scroll, len(d.body)-d.page))
+	shown := d.body[d.scroll:min(len(d.body), d.scroll+d.page)]
+	var below ink.Line
+	if len(shown) < len(d.body) {
+		below = ink.Yellow.Line(fmt.Sprintf("rows %d–%d of %d (pgup, pgdn)", d.scroll+1, d.scroll+len(shown), len(d.body)))
+	}
+	return box((ink.Yellow | ink.Bold).Line(promptTitle(d.Prompt)), slices.Concat(shown, []ink.Line{below}, controls), hint, ink.Yellow, width)
+}
+
+func promptTitle(p *turn.Prompt) string {
+	switch p.Kind {
+	case turn.ApproveCommand:
+		return "Run this command?"
+	case turn.ApproveEdit:
+		return "Make this change?"
+	case turn.ApprovePermissions:
+		return "Grant these permissions?"
+	case turn.ApproveTool:
+		return "Call this tool?"
+	case turn.Form:
+		return "A tool asks"
+	}
+	return "Codex asks"
+}
+
+func (d *promptDialog) drawBody(width int) (rows []ink.Line) {
+	if d.Kind == turn.ApproveCommand {
+		rows = ink.Hang(ink.Faint.Of("$ "), ink.Spaces(2), markdown.Shell(d.Subject).Wrap(width-2))
+	} else if d.Subject != "" {
+		rows = ink.Plain.Line(d.Subject).Wrap(width)
+	}
+	if d.Dir != "" {
+		rows = append(rows, ink.Faint.Line("in "+tilde(d.Dir)).Wrap(width)...)
+	}
+	if d.Reason != "" {
+		rows = append(rows, ink.Italic.Line(d.Reason).Wrap(width)...)
+	}
+	if d.isForm() {
+		label := ink.Bold.Line(d.Fields[d.field].Label)
+		if len(d.Fields) > 1 {
+			label = append(label, ink.Faint.Of(fmt.Sprintf("  %d of %d", d.field+1, len(d.Fields))))
+		}
+		rows = append(rows, label.Wrap(width)...)
+	}
+	return append(rows, transcript.Diff(d.Diff, width)...)
+}
+
+func (d *promptDialog) formControls(width, height int) (rows []ink.Line, hint string) {
+	field, hint := d.Fields[d.field], "enter answers · esc declines"
+	if !field.Required {
+		hint += " · tab skips"
+	}
+	if field.Multiple && len(field.Options) > 0 {
+		hint = "space ticks · " + hint
+		for i, it := range d.choices.items {
+			if d.choices.items[i].label = "□ " + it.value; d.picked[it.value] {
+				d.choices.items[i].label = "■ " + it.value
+			}
+		}
+	}
+	choices := d.choices
+	if !d.text.Empty() && !field.Multiple {
+		choices.chosen = -1 // the text stands in for an option
+	}
+	if rows = choices.view(width, height); !takesText(field) {
+		return rows, hint
+	}
+	lines, x, y := d.text.View(width-2, 3)
+	if d.text.Empty() {
+		lines[0] = ink.Faint.Line("Type your own answer")
+	} else if field.Secret {
+		x, y = min(utf8.RuneCountInString(d.text.Text()), max(width-3, 0)), 0
+		lines = []ink.Line{ink.Plain.Line(strings.Repeat("•", x))}
+	}
+	lines[y] = withCursor(lines[y], x)
+	return append(rows, ink.Hang(ink.Spaces(2), ink.Spaces(2), lines)...), hint
+}

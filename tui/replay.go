@@ -1,0 +1,186 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"fcb/runner/turn"
+	"fcb/tui/ink"
+	"fcb/tui/transcript"
+)
+
+const (
+	maxSilence   = 2 * time.Second // a longer wait in a recording is played as this
+	playInterval = time.Second / 30
+
+	// MinSpeed is the slowest that a replay goes.
+	MinSpeed = 1.0 / 16
+	// MaxSpeed is the fastest.
+	MaxSpeed = 1024.0
+)
+
+// Recording is a turn to play back.
+type Recording struct {
+	Events []turn.Event
+	Note   string // shown at the end, such as why there is no more
+}
+
+func (r Recording) begin(t *transcript.Transcript) {
+	if len(r.Events) > 0 {
+		first := r.Events[0]
+		t.Banner(ink.Line{(ink.Magenta | ink.Bold).Of("Turn " + first.Turn),
+			ink.Faint.Of(" · " + first.Session + " · " + first.Time.Local().Format(time.DateTime))})
+	}
+}
+
+func (r Recording) finish(t *transcript.Transcript) {
+	if r.Note != "" {
+		t.Apply(turn.Event{Kind: turn.Noticed, Notice: &turn.Notice{Text: r.Note}})
+	}
+}
+
+// WriteText prints the whole recording as plain text.
+func (r Recording) WriteText(w io.Writer) error {
+	t, last := transcript.New(), time.Time{}
+	r.begin(t)
+	for _, event := range r.Events {
+		t.Apply(event)
+		last = event.Time
+	}
+	r.finish(t)
+	return t.WriteText(w, last)
+}
+
+// Play shows the recording at a multiple of its own speed, until the user leaves or ctx ends.
+func (r Recording) Play(ctx context.Context, speed float64) error {
+	p := newPlayer(newTerminal(), r, speed)
+	return p.run(ctx, p)
+}
+
+// player is the model of a replay.
+type player struct {
+	screen
+	Recording
+	played int       // events
+	clock  time.Time // in the recording
+	speed  float64
+	paused bool
+	moving bool // a playMsg is on its way
+}
+
+type playMsg struct{}
+
+func newPlayer(t *terminal, r Recording, speed float64) *player {
+	p := &player{screen: newScreen(t), Recording: r, speed: speed}
+	p.restart()
+	return p
+}
+
+func (p *player) restart() {
+	p.transcript, p.played, p.paused = transcript.New(), 0, false
+	p.transcript.Banner(nil)
+	p.begin(p.transcript)
+	if p.over() {
+		p.finish(p.transcript)
+	}
+	p.step()
+}
+
+func (p *player) over() bool { return p.played == len(p.Events) }
+
+func (p *player) step() {
+	if p.over() {
+		return
+	}
+	event := p.Events[p.played]
+	p.transcript.Apply(event)
+	if p.played, p.clock = p.played+1, event.Time; p.over() {
+		p.finish(p.transcript)
+	}
+}
+
+// advance plays a stretch of the recording.
+func (p *player) advance(by time.Duration) {
+	for !p.over() {
+		next := p.Events[p.played].Time
+		wait := max(0, min(next.Sub(p.clock), maxSilence))
+		if wait > by {
+			p.clock = next.Add(by - wait)
+			return
+		}
+		by -= wait
+		p.step()
+	}
+}
+
+func (p *player) Init() tea.Cmd { return nil }
+
+func (p *player) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	cmd, _ := p.update(msg)
+	switch msg := msg.(type) {
+	case playMsg:
+		if p.moving = false; !p.paused {
+			p.advance(time.Duration(float64(playInterval) * p.speed))
+		}
+	case tea.KeyMsg:
+		cmd = tea.Batch(cmd, p.key(msg))
+	}
+	if !p.moving && !p.paused && !p.over() {
+		p.moving, cmd = true, tea.Batch(cmd, after(playInterval, playMsg{}))
+	}
+	return p, cmd
+}
+
+func (p *player) key(key tea.KeyMsg) tea.Cmd {
+	switch key.String() {
+	case "q", "esc", "ctrl+c":
+		return tea.Quit
+	case " ":
+		p.paused = !p.paused
+	case "+", "=":
+		p.speed = min(p.speed*2, MaxSpeed)
+	case "-":
+		p.speed = max(p.speed/2, MinSpeed)
+	case "right":
+		p.advance(5 * time.Second)
+	case "enter", "end":
+		for !p.over() {
+			p.step()
+		}
+	case "r":
+		p.restart()
+	case "up":
+		p.transcript.Scroll(-1)
+	case "down":
+		p.transcript.Scroll(1)
+	}
+	return nil
+}
+
+func (p *player) View() string {
+	if p.width == 0 {
+		return ""
+	}
+	state, keys := fmt.Sprintf("Playing ×%g", p.speed), "space pause · +/- speed · enter end · q quit"
+	running := p.transcript.Running()
+	if p.over() {
+		state, keys, running = "The end", "r again · ↑↓ scroll · ctrl+o unfold · q quit", nil
+	} else if p.paused {
+		state = "Paused"
+	}
+	label := (ink.Cyan | ink.Bold).Line(fmt.Sprintf("%-13s ", state))
+	room := max(p.width-2*boxInset-label.Width(), 0)
+	done := room * p.played / max(len(p.Events), 1)
+	bar := append(label, ink.Cyan.Of(strings.Repeat("━", done)), ink.Faint.Of(strings.Repeat("─", room-done)))
+
+	latest := cmp.Or(p.transcript.Latest(), new(turn.State))
+	status := p.status(ink.Cyan.Line(projectOf(latest.Session)), latest.Model, latest.Usage, elapsed(p.transcript.Latest(), p.clock), "")
+	return p.draw(slices.Concat(p.activity(running, "", p.clock), box(nil, []ink.Line{bar}, keys, ink.Faint, p.width), []ink.Line{status}), p.clock)
+}

@@ -1,0 +1,88 @@
+// Package tui is the terminal front end: the interactive chat, the replay of a
+// recorded turn, and plain text for scripts.
+package tui
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync/atomic"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/ansi"
+
+	_ "fcb/tui/noprobe" // must be linked wherever Bubble Tea is
+)
+
+// terminal is the screen and keyboard that a program runs on.
+type terminal struct {
+	in     *input
+	out    *output
+	colour bool
+}
+
+func newTerminal() *terminal {
+	return &terminal{&input{File: os.Stdin}, &output{File: os.Stdout}, os.Getenv("NO_COLOR") == ""}
+}
+
+// run shows a model until it quits or ctx ends, and restores the terminal either way.
+func (t *terminal) run(ctx context.Context, model tea.Model) error {
+	program := tea.NewProgram(model, tea.WithInput(t.in), tea.WithOutput(t.out),
+		tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler())
+	defer context.AfterFunc(ctx, program.Quit)()
+	_, err := program.Run()
+	if errors.Is(err, tea.ErrProgramKilled) && ctx.Err() != nil { // the terminal hung up
+		return nil
+	}
+	return err
+}
+
+// copy puts text on the clipboard: through the terminal, which works over SSH,
+// and through the desktop's own tool, since some terminals ignore that.
+func (t *terminal) copy(text string) tea.Cmd {
+	return func() tea.Msg {
+		_, _ = t.out.Write([]byte(ansi.SetSystemClipboard(text)))
+		if tool := strings.Fields(clipboardTool()); len(tool) > 0 {
+			command := exec.Command(tool[0], tool[1:]...)
+			command.Stdin = strings.NewReader(text)
+			_ = command.Run() // it need not be installed
+		}
+		return nil
+	}
+}
+
+func clipboardTool() string {
+	switch {
+	case os.Getenv("SSH_TTY") != "":
+		return ""
+	case runtime.GOOS == "darwin":
+		return "pbcopy"
+	case os.Getenv("WAYLAND_DISPLAY") != "":
+		return "wl-copy"
+	case os.Getenv("DISPLAY") != "":
+		return "xclip -selection clipboard"
+	}
+	return ""
+}
+
+// output moves the terminal's own, hidden cursor to the drawn one after each
+// frame, because that is where an input method shows the Chinese being composed.
+type output struct {
+	*os.File
+	caret atomic.Pointer[string] // the sequence that does so
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	caret := o.caret.Load()
+	if caret == nil || !bytes.HasPrefix(p, []byte(ansi.CursorHomePosition)) {
+		return o.File.Write(p)
+	}
+	n, err := o.File.Write(append(p[:len(p):len(p)], *caret...))
+	return min(n, len(p)), err
+}
+
+func (o *output) moveCaret(x, y int) { o.caret.Store(new(ansi.CursorPosition(x+1, y+1))) }

@@ -1,0 +1,133 @@
+package tui
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"fcb/runner"
+	"fcb/tui/ink"
+)
+
+const (
+	maxEditorRows  = 10
+	maxWaitingRows = 3
+	promptMark     = "› "
+)
+
+func (c *chat) View() string {
+	if c.width == 0 {
+		return ""
+	}
+	now, d := time.Now(), c.dialog()
+	var bottom []ink.Line
+	switch {
+	case c.feed.lost != nil:
+		bottom = append(bottom, ink.Yellow.Line("  Reconnecting: "+ink.OneLine(c.feed.lost.Error())).Truncate(c.width))
+	case d == nil:
+		bottom = append(c.activity(c.transcript.Running(), " · esc to interrupt", now), c.waitingRows()...)
+	}
+	if d != nil {
+		bottom = append(bottom, d.view(c.width, c.height-len(bottom)-1)...)
+	} else {
+		bottom = append(append(bottom, c.completion.view(c.width, c.height/3)...), c.editorBox()...)
+	}
+	status := c.status(c.place(), c.info.Model, c.info.Usage, elapsed(c.transcript.Latest(), now), "? for keys")
+	bottom = append(bottom, status)
+	c.followCursor(bottom)
+	return c.draw(bottom, now)
+}
+
+// followCursor finds the drawn cursor, the only reversed cell below the transcript.
+func (c *chat) followCursor(bottom []ink.Line) {
+	for y, row := range bottom {
+		for i, span := range row {
+			if span.Style&ink.Reverse != 0 {
+				c.out.moveCaret(row[:i].Width(), c.height-len(bottom)+y)
+			}
+		}
+	}
+}
+
+func (c *chat) editorBox() []ink.Line {
+	rows, x, y := c.editor.View(c.width-2*boxInset-2, max(1, min(maxEditorRows, c.height/3)))
+	if c.editor.Empty() {
+		rows[0] = ink.Faint.Line(c.placeholder())
+	}
+	rows[y] = withCursor(rows[y], x)
+	var attached []string
+	for _, image := range append(imagesIn(c.editor.Shown(), c.dir()), c.Images...) {
+		attached = append(attached, "▣ "+ink.OneLine(filepath.Base(image)))
+	}
+	return box(nil, ink.Hang((ink.Cyan|ink.Bold).Of(promptMark), ink.Spaces(2), rows), strings.Join(attached, "  "), ink.Faint, c.width)
+}
+
+func (c *chat) placeholder() string {
+	switch {
+	case c.transcript.Running() != nil:
+		return "Steer the running turn"
+	case len(c.actions) > 0:
+		return "Tab: " + ink.OneLine(c.actions[0].Label)
+	}
+	return "Ask Codex; / for commands, @ for files"
+}
+
+func (c *chat) waitingRows() (rows []ink.Line) {
+	for _, w := range c.waiting[max(0, len(c.waiting)-maxWaitingRows):] {
+		state := "sending"
+		if w.receipt != nil && w.receipt.Steered {
+			state = "steering"
+		} else if w.receipt != nil {
+			state = fmt.Sprintf("queued #%d", w.receipt.Position)
+		}
+		rows = append(rows, ink.Line{ink.Faint.Of("  ↳ " + state + ": "), ink.Italic.Of(ink.OneLine(w.text))}.Truncate(c.width))
+	}
+	return rows
+}
+
+// place names the project, and the Feishu chat if the session is one.
+func (c *chat) place() ink.Line {
+	key, _ := runner.ParseKey(c.Session)
+	line := ink.Cyan.Line(key.Project)
+	if key.Place != runner.Local {
+		line = append(line, ink.Magenta.Of(" "+placeName(key)))
+	}
+	return line
+}
+
+func placeName(key runner.Key) string {
+	switch {
+	case key.Topic != "":
+		return "Feishu topic"
+	case key.Place == runner.Group:
+		return "Feishu group"
+	case key.Place == runner.Private:
+		return "Feishu chat"
+	}
+	return "terminal"
+}
+
+func (c *chat) banner() []ink.Line {
+	about := c.Session
+	if c.Served {
+		about += " · attached to fcb serve"
+	}
+	lines := []ink.Line{
+		nil,
+		{(ink.Magenta | ink.Bold).Of("fcb"), ink.Faint.Of(" " + c.Version + " · "), ink.Plain.Of(tilde(c.dir()))},
+		ink.Faint.Line(about),
+	}
+	if c.Demo {
+		lines = append(lines, nil, ink.Yellow.Line("This is the demo: the real Codex with a scripted model, in a scratch directory. Send any message."))
+	}
+	return lines
+}
+
+func tilde(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path+"/", home+"/") {
+		return "~" + path[len(home):]
+	}
+	return path
+}
