@@ -86,8 +86,7 @@ func (m Message) TextContent() string {
 	}{m.Text()})
 }
 
-// Masked returns the message with each @ that it shows written as [at], which
-// gets e-mail addresses past Feishu's content audit. It still fits.
+// Masked returns the message with all that it shows put through Mask. It still fits.
 func (m Message) Masked() Message {
 	m.summary = Mask(m.summary)
 	m.sections = slices.Clone(m.sections)

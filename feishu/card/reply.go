@@ -47,7 +47,7 @@ func (r Renderer) Final(o Outcome) Reply {
 	}
 	sections = append(sections, actions(o.Session, o.Turn, o.End.Actions)...)
 	if footer := r.footer(o.End); footer != "" {
-		sections = append(sections, section{element: aside(footer).element})
+		sections = append(sections, aside(footer))
 	}
 	messages := pack(cmp.Or(preview, r.Done), sections)
 	messages[0].sections = append(top, messages[0].sections...)

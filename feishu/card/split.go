@@ -12,8 +12,6 @@ const (
 	maxTables      = 3         // in one card
 	maxTableHead   = 6000      // the cost of a head that is repeated after a cut
 	maxFenceHead   = 400
-	maxNesting     = 32
-	maxColumns     = 48
 )
 
 // spread returns the parts of a Markdown text and true, or only the first part
@@ -53,7 +51,7 @@ func firstPart(source string, budget int) (first string, whole bool) {
 func parts(source string, budget int) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for head := ""; source != ""; {
-			taken := within(source, budget-cost(head))
+			taken := tractable(head, within(source, budget-cost(head)))
 			part, next, used := cut(head, taken, len(taken) == len(source))
 			if !isBlank(part) && !yield(part) {
 				return
@@ -75,8 +73,8 @@ func cut(head, text string, last bool) (part, next string, used int) {
 	if !last {
 		at = o.boundary(len(head) + len(text)/2)
 	}
-	// Half a line can read as a table's rule where the whole did not, so the
-	// last table that would fit is not followed by one.
+	// Half a line can read as a table's rule where the whole did not, so a
+	// part with no table to spare is counted again.
 	tables := o.tables
 	if len(tables) == maxTables && !last && window[at-1] != '\n' {
 		tables = outlineOf(window[:at]).tables
@@ -149,41 +147,6 @@ func (o *outline) headAround(blocks []block, at, maxCost int) string {
 	return head
 }
 
-// normalize gives a text valid UTF-8 and Unix line ends, and breaks the lines
-// that would nest so deep, or rule so wide a table, that parsers bog down.
-func normalize(source string) string {
-	source = strings.ReplaceAll(strings.ToValidUTF8(source, "\ufffd"), "\r\n", "\n")
-	var out strings.Builder
-	out.Grow(len(source))
-	for line := range strings.Lines(strings.ReplaceAll(source, "\r", "\n")) {
-		if at := excess(line); at > 0 {
-			out.WriteString(line[:at] + zeroWidth)
-			line = line[at:]
-		}
-		out.WriteString(line)
-	}
-	return out.String()
-}
-
-// excess returns where a line's leading markers pass the limits, or 0.
-func excess(line string) int {
-	depth, columns := 0, 0
-	for i := range len(line) {
-		switch c := line[i]; {
-		case c == '|':
-			columns++
-		case c == '>', columns == 0 && (c == ' ' || c == '\t') && i > 0 && strings.IndexByte("-+*.)", line[i-1]) >= 0:
-			depth++
-		case strings.IndexByte(" \t-+*.):0123456789", c) < 0:
-			return 0
-		}
-		if depth > maxNesting || columns > maxColumns {
-			return i
-		}
-	}
-	return 0
-}
-
 // plainParts shows plain text of any length.
 func plainParts(text string) []section {
 	var sections []section
@@ -193,7 +156,7 @@ func plainParts(text string) []section {
 			part = part[:len(part)/2+textBoundary(part[len(part)/2:])]
 		}
 		if text = text[len(part):]; !isBlank(part) {
-			sections = append(sections, line(part))
+			sections = append(sections, line(strings.TrimSuffix(part, "\n")))
 		}
 	}
 	return sections

@@ -22,7 +22,7 @@ const (
 // made inert, masked, and encoded as JSON within JSON.
 func runeCost(r rune) int {
 	switch r {
-	case '<', '[', '!', '@':
+	case '<', '[', '!', '@', '＠':
 		return 10
 	case '>', '&':
 		return 6
@@ -61,7 +61,7 @@ func within(s string, budget int) string {
 
 // wireSize is the size of JSON once it is masked and quoted in a request.
 func wireSize(encoded string) int {
-	size := len(encoded)
+	size := len(encoded) + strings.Count(encoded, "＠")*(runeCost('＠')-len("＠"))
 	for i := range len(encoded) {
 		switch encoded[i] {
 		case '"', '\\':
@@ -123,24 +123,6 @@ func disarm(s string) string {
 		return s
 	}
 	return out.String() + s[done:]
-}
-
-// Mask writes each @ as [at], without the brackets making a link or an image.
-func Mask(s string) string {
-	var out strings.Builder
-	for {
-		before, after, found := strings.Cut(s, "@")
-		if out.WriteString(before); !found {
-			return out.String()
-		}
-		if strings.HasSuffix(before, "!") {
-			out.WriteString(zeroWidth)
-		}
-		out.WriteString("[at]")
-		if s = after; strings.HasPrefix(s, "(") || strings.HasPrefix(s, ":") {
-			out.WriteString(zeroWidth)
-		}
-	}
 }
 
 // fenced wraps text in a fence that nothing in it can close.
