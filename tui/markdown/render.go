@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	ruleWidth = 40
-	minWidth  = 10 // below it, quotes and lists nest no further
+	ruleWidth  = 40
+	maxMarkers = 128 // of quotes, lists or links in one line
+	minWidth   = 10  // below it, quotes and lists nest no further
 )
 
 // gfmParser leaves link definitions as text: their uses are in other pieces.
@@ -37,8 +38,22 @@ var gfmParser = sync.OnceValue(func() parser.Parser {
 type source []byte
 
 func render(piece string, width int) []ink.Line {
+	if tangled(piece) {
+		return ink.Plain.Line(piece).Wrap(width)
+	}
 	src := source(piece)
 	return src.blocks(gfmParser().Parse(text.NewReader(src)), width, true)
+}
+
+// tangled reports nesting that nobody means, and that takes the parser quadratic time.
+func tangled(piece string) bool {
+	for line := range strings.Lines(piece) {
+		markers := len(line) - len(strings.TrimLeft(line, "> \t-*+0123456789.)"))
+		if markers > maxMarkers || strings.Count(line, "[") > maxMarkers {
+			return true
+		}
+	}
+	return false
 }
 
 func (src source) blocks(parent ast.Node, width int, spaced bool) (rows []ink.Line) {

@@ -1,0 +1,159 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"go.uber.org/goleak"
+
+	"fcb/runner"
+	"fcb/runner/config"
+	"fcb/runner/turn"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// echo answers each call with something made of its arguments.
+type echo struct{ runner.Client }
+
+func (echo) Submit(_ context.Context, in runner.Input) error {
+	return fmt.Errorf("submit: %w", runner.Refusal(in.Text))
+}
+
+func (echo) Execute(_ context.Context, in runner.Input) (runner.Reply, error) {
+	return runner.Reply{Notice: turn.Notice{Text: in.Text}}, nil
+}
+
+func (echo) Interrupt(_ context.Context, session, id string) error { return errors.New(session + id) }
+
+func (echo) Decide(_ context.Context, _ string, d turn.Decision) error {
+	if d.Prompt == "old" {
+		return runner.ErrStale
+	}
+	return nil
+}
+
+func (echo) Sessions(context.Context) ([]runner.Session, error) {
+	return []runner.Session{{Key: "a", Queued: 2}}, nil
+}
+
+func (echo) Watch(ctx context.Context, session string) (<-chan turn.Event, error) {
+	events := make(chan turn.Event, 1)
+	events <- turn.Event{Kind: turn.Synced, Session: session}
+	context.AfterFunc(ctx, func() { close(events) })
+	return events, nil
+}
+
+func serve(t *testing.T, cfg *config.Config) *Server {
+	t.Helper()
+	server, err := Listen(cfg, echo{}, func(context.Context) []Bot { return []Bot{{Project: "shop"}} }, "v1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Close() })
+	return server
+}
+
+func TestCallsKeepTheirResultsAndErrors(t *testing.T) {
+	ctx, cfg := t.Context(), config.Default(t.TempDir())
+	serve(t, cfg)
+	c := NewClient(cfg)
+
+	var refusal runner.Refusal
+	if err := c.Submit(ctx, runner.Input{Text: "满了"}); !errors.As(err, &refusal) || refusal != "submit: 满了" {
+		t.Errorf("Submit: %#v", err)
+	}
+	if err := c.Interrupt(ctx, "s", "t"); err == nil || err.Error() != "st" || errors.As(err, &refusal) {
+		t.Errorf("Interrupt: %#v", err)
+	}
+	if late, first := c.Decide(ctx, "s", turn.Decision{Prompt: "old"}), c.Decide(ctx, "s", turn.Decision{}); !errors.Is(late, runner.ErrStale) || first != nil {
+		t.Errorf("Decide: %v and %v", late, first)
+	}
+	largest := strings.Repeat("<", runner.MaxMessageBytes)
+	if reply, err := c.Execute(ctx, runner.Input{Text: largest}); err != nil || reply.Text != largest {
+		t.Errorf("Execute: %d bytes, %v", len(reply.Text), err)
+	}
+	got, err := c.Status(ctx)
+	want := Status{"v1", os.Getpid(), got.Started, []Bot{{Project: "shop"}}, []runner.Session{{Key: "a", Queued: 2}}}
+	if diff := cmp.Diff(want, got); diff != "" || err != nil {
+		t.Errorf("Status: %v\n%s", err, diff)
+	}
+}
+
+func TestClientOutlivesServers(t *testing.T) {
+	// The home is too long for a socket's address, and holds a dead server's socket.
+	cfg := config.Default(filepath.Join(t.TempDir(), strings.Repeat("long", 30)))
+	dead, err := listen(cfg.RunDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	dead.Close()
+
+	c := NewClient(cfg)
+	for range 2 {
+		if _, err := c.Status(t.Context()); !errors.Is(err, ErrNotServing) {
+			t.Fatalf("with no server: %v", err)
+		}
+		server := serve(t, cfg)
+		events, err := c.Watch(t.Context(), "s")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if event := <-events; event.Session != "s" {
+			t.Errorf("got %+v", event)
+		}
+		server.Close()
+		if event, open := <-events; open {
+			t.Errorf("after the server closed: %+v", event)
+		}
+	}
+}
+
+func TestSocketIsPrivate(t *testing.T) {
+	cfg := config.Default(t.TempDir())
+	if err := os.Mkdir(cfg.RunDir(), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	for path, want := range map[string]os.FileMode{serve(t, cfg).path: 0o600, cfg.RunDir(): 0o700} {
+		if info, err := os.Stat(path); err != nil || info.Mode().Perm() != want {
+			t.Errorf("%s: %v, %v", path, info, err)
+		}
+	}
+}
+
+func TestCheckOutsider(t *testing.T) {
+	const server, shell, codex = 10, 20, 11
+	processes := map[int]process{
+		1: {0, 1}, server: {shell, 1}, shell: {1, 1}, codex: {server, 1},
+		21: {shell, 1}, 22: {99, 1}, 12: {codex, 1}, 30: {1, 2},
+	}
+	inspect := func(pid int) (process, error) {
+		if p, ok := processes[pid]; ok {
+			return p, nil
+		}
+		return process{}, os.ErrNotExist
+	}
+	for _, c := range []struct {
+		who  string
+		pid  int
+		want error
+	}{
+		{"a terminal beside the server", 21, nil},
+		{"a terminal under a hidden sshd", 22, nil},
+		{"the server itself", server, nil},
+		{"Codex", codex, errInsider},
+		{"Codex's command", 12, errInsider},
+		{"a command in another sandbox", 30, errInsider},
+		{"a process that is gone", 77, errInsider},
+	} {
+		if err := checkOutsider(c.pid, server, inspect); !errors.Is(err, c.want) {
+			t.Errorf("%s: got %v, want %v", c.who, err, c.want)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package editor
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	tea "github.com/charmbracelet/bubbletea"
+)
+
+func press(e *Editor, keys ...any) {
+	for _, key := range keys {
+		e.View(11, 5)
+		switch key := key.(type) {
+		case string:
+			e.Key(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(key)})
+		case tea.KeyType:
+			e.Key(tea.KeyMsg{Type: key})
+		}
+	}
+}
+
+func TestEditing(t *testing.T) {
+	for want, keys := range map[string][]any{
+		"a|":             {"a👨‍👩‍👧", tea.KeyBackspace},
+		"中|文":            {"中文", tea.KeyLeft},
+		"one |":          {"one two ", tea.KeyCtrlW},
+		"a|b":            {"a", tea.KeyCtrlJ, "b", tea.KeyHome, tea.KeyBackspace},
+		"ab|cd\n中":       {"abcd", tea.KeyCtrlJ, "中", tea.KeyUp},
+		"hello| wrapped": {"hello wrapped", tea.KeyUp},
+		"x|":             {"xyz", tea.KeyCtrlA, tea.KeyRight, tea.KeyCtrlK},
+		"left|":          {"left"},
+	} {
+		var e Editor
+		if press(&e, append(keys, "|")...); e.Text() != want {
+			t.Errorf("%v: got %q, want %q", keys, e.Text(), want)
+		}
+	}
+}
+
+func TestViewKeepsTheCursorInSight(t *testing.T) {
+	var e Editor
+	e.Paste("1\n2\n3\n中文")
+	if rows, x, y := e.View(20, 2); len(rows) != 2 || rows[0].String() != "3" || x != 4 || y != 1 {
+		t.Errorf("got %v with the cursor at %d,%d", rows, x, y)
+	}
+}
+
+func TestLongPasteIsOneUnit(t *testing.T) {
+	var e Editor
+	e.Paste(strings.Repeat("all:\r\tmake\r", 100))
+	press(&e, "!", tea.KeyLeft, tea.KeyLeft, "?")
+	if want := "?" + strings.Repeat("all:\n\tmake\n", 100) + "!"; e.Text() != want || e.Shown() != "?[paste 1: 200 lines, 1.1 kB]!" {
+		t.Fatalf("shows %q for %d bytes", e.Shown(), len(e.Text()))
+	}
+	if press(&e, tea.KeyDelete); e.Text() != "?!" {
+		t.Errorf("after a delete: %q", e.Text())
+	}
+}
+
+func TestHistory(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "home", "history.jsonl")
+	first := OpenHistory(path)
+	for _, text := range []string{"two\nlines", "key hunter2", "key hunter2"} {
+		first.Add(text, strings.NewReplacer("hunter2", "[secret]").Replace)
+	}
+	var e Editor
+	e.SetText("draft")
+	h := OpenHistory(path)
+	for _, step := range []struct {
+		by   int
+		want string
+	}{{-1, "key [secret]"}, {-1, "two\nlines"}, {-1, "two\nlines"}, {1, "key [secret]"}, {1, "draft"}} {
+		if h.Move(&e, step.by); e.Text() != step.want {
+			t.Fatalf("got %q, want %q", e.Text(), step.want)
+		}
+	}
+	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("the file: %v, %v", info, err)
+	}
+}
