@@ -134,6 +134,19 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+// response is what the SDK returns. It doubles as the error of a refusal.
+type response interface {
+	error
+	Success() bool
+}
+
+func accepted(t testing.TB, resp response) {
+	t.Helper()
+	if !resp.Success() {
+		t.Fatal(resp)
+	}
+}
+
 func equal[T any](t testing.TB, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {

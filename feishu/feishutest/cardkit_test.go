@@ -59,7 +59,7 @@ func (e *entity) batch(actions ...string) int {
 func TestStreaming(t *testing.T) {
 	b, _, dm := setup(t, ft.WithoutRateLimits())
 	e := b.create(streaming(named("answer", "…")))
-	b.send(dm, "interactive", e.reference())
+	accepted(t, b.send(dm, "interactive", e.reference()))
 	contains(t, b.send(dm, "interactive", e.reference()).Msg, "ErrCode: 200780")
 
 	e.uuid = new("u1")
@@ -84,7 +84,7 @@ func TestStreamsLastTenMinutes(t *testing.T) {
 	const reopen = `{"config":{"streaming_mode":true}}`
 	b, _, dm := setup(t, ft.WithoutRateLimits())
 	e := b.create(streaming(named("answer", "…")))
-	b.send(dm, "interactive", e.reference())
+	accepted(t, b.send(dm, "interactive", e.reference()))
 	b.s.Advance(8 * time.Minute)
 	equal(t, e.settings(reopen), 0)
 	b.s.Advance(8 * time.Minute)
@@ -116,16 +116,16 @@ func TestPartialWrites(t *testing.T) {
 		equal(t, []string{m.Text, m.Folded}, []string{text, folded})
 	}
 
-	must(elements.Create(t.Context(), kit.NewCreateCardElementReqBuilder().CardId(e.id).Body(&kit.CreateCardElementReqBody{
+	accepted(t, must(elements.Create(t.Context(), kit.NewCreateCardElementReqBuilder().CardId(e.id).Body(&kit.CreateCardElementReqBody{
 		Type: new("insert_after"), TargetElementId: new("a"), Elements: new("[" + named("c", "C") + "]"), Sequence: e.next(),
-	}).Build()))
-	must(elements.Patch(t.Context(), kit.NewPatchCardElementReqBuilder().CardId(e.id).ElementId("b").
-		Body(&kit.PatchCardElementReqBody{PartialElement: new(`{"content":"B2"}`), Sequence: e.next()}).Build()))
+	}).Build())))
+	accepted(t, must(elements.Patch(t.Context(), kit.NewPatchCardElementReqBuilder().CardId(e.id).ElementId("b").
+		Body(&kit.PatchCardElementReqBody{PartialElement: new(`{"content":"B2"}`), Sequence: e.next()}).Build())))
 	shows("A\nC", "B2")
-	must(elements.Update(t.Context(), kit.NewUpdateCardElementReqBuilder().CardId(e.id).ElementId("c").
-		Body(&kit.UpdateCardElementReqBody{Element: new(named("c", "C2")), Sequence: e.next()}).Build()))
-	must(elements.Delete(t.Context(), kit.NewDeleteCardElementReqBuilder().CardId(e.id).ElementId("a").
-		Body(&kit.DeleteCardElementReqBody{Sequence: e.next()}).Build()))
+	accepted(t, must(elements.Update(t.Context(), kit.NewUpdateCardElementReqBuilder().CardId(e.id).ElementId("c").
+		Body(&kit.UpdateCardElementReqBody{Element: new(named("c", "C2")), Sequence: e.next()}).Build())))
+	accepted(t, must(elements.Delete(t.Context(), kit.NewDeleteCardElementReqBuilder().CardId(e.id).ElementId("a").
+		Body(&kit.DeleteCardElementReqBody{Sequence: e.next()}).Build())))
 	shows("C2", "B2")
 
 	add := func(where, target, element string) string {
@@ -155,7 +155,7 @@ func TestClicks(t *testing.T) {
 		`{"tag":"select_static","options":[{"text":{"tag":"plain_text","content":"Blue"},"value":"b"}]}`,
 		`{"tag":"form","name":"f","elements":[{"tag":"input","name":"why","required":true},`+
 			button("Send", `"name":"send","form_action_type":"submit"`)+`]}`))
-	b.send(dm, "interactive", e.reference())
+	accepted(t, b.send(dm, "interactive", e.reference()))
 	clicks, during := make(chan *callback.CardActionTriggerRequest, 1), make(chan int, 1)
 	b.onClick(func(click *callback.CardActionTriggerRequest) clickResponse {
 		clicks <- click
@@ -186,7 +186,7 @@ func TestClicks(t *testing.T) {
 
 func TestAnUnansweredClickIsLost(t *testing.T) {
 	b, alice, dm := setup(t, ft.WithAckTimeout(10*time.Millisecond))
-	b.send(dm, "interactive", card(button("Stop", allow)))
+	accepted(t, b.send(dm, "interactive", card(button("Stop", allow))))
 	b.connect(events())
 	for _, outage := range []func(){b.SilenceSockets, b.DropSockets} {
 		outage()

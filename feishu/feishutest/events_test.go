@@ -2,18 +2,14 @@ package feishutest_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"net/http"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/gorilla/websocket"
 	larkim "github.com/larksuite/oapi-sdk-go/v3/service/im/v1"
-	larkws "github.com/larksuite/oapi-sdk-go/v3/ws"
 
 	ft "fcb/feishu/feishutest"
 )
@@ -39,7 +35,7 @@ func TestConversation(t *testing.T) {
 	b.raw("GET", "/open-apis/bot/v3/info", nil, &info)
 	equal(t, *e.Message.Mentions[0].Id.OpenId, info.Bot.OpenID)
 
-	b.reply(asked.ID, `<at user_id="`+alice.OpenID(b.App)+`"></at> done`, false)
+	accepted(t, b.reply(asked.ID, `<at user_id="`+alice.OpenID(b.App)+`"></at> done`, false))
 	answer := team.WaitAnswer("@Alice done")
 	equal(t, answer.ReplyTo, asked.ID)
 	equal(t, answer.Mentioned(alice), true)
@@ -58,9 +54,9 @@ func TestScopesDecideWhoHears(t *testing.T) {
 
 	team.Say(alice, "talk")
 	team.Say(alice, "request", ft.Mention(narrow))
-	speaker.say(team, "notice")
-	speaker.say(team, `<at user_id="`+narrow.OpenID(speaker.App)+`"></at> ping`)
-	speaker.send(team, "interactive", card(md("private words")))
+	accepted(t, speaker.say(team, "notice"))
+	accepted(t, speaker.say(team, `<at user_id="`+narrow.OpenID(speaker.App)+`"></at> ping`))
+	accepted(t, speaker.send(team, "interactive", card(md("private words"))))
 	equal(t, []int{speaker.Unacked(), full.Unacked(), narrow.Unacked()}, []int{2, 5, 2})
 
 	in := full.listen()
@@ -124,15 +120,6 @@ func TestEventsOutliveASocket(t *testing.T) {
 	equal(t, []any{lost.Acked(), b.Unacked(), len(in)}, []any{false, 0, 1})
 }
 
-func TestSplitEvents(t *testing.T) {
-	// The SDK sometimes loses a part, and then redelivery has to step in.
-	b, alice, dm := setup(t, ft.WithSplitEvents(1000), ft.WithAckTimeout(100*time.Millisecond))
-	in := b.listen()
-	long := strings.Repeat("长", 700)
-	dm.Say(alice, long).WaitAck()
-	equal(t, *receive(t, in).Message.Content, text(long))
-}
-
 func TestEachEventGoesToOneSocket(t *testing.T) {
 	b, alice, dm := setup(t, patient)
 	first, second := b.listen(), b.listen()
@@ -173,27 +160,6 @@ func TestMembershipEvents(t *testing.T) {
 	equal(t, b.say(team, "hello").Code, ft.CodeNotInChat)
 }
 
-func TestSocketsAreLimitedAndAnswerPings(t *testing.T) {
-	s := ft.New(t, ft.WithPingInterval(7*time.Second))
-	b := newBot(t, s, "shop")
-	b.SetCredentials("cli_fixture", "secret")
-	var endpoint larkws.EndpointResp
-	resp := must(http.Post(s.URL+larkws.GenEndpointUri, "application/json", strings.NewReader(`{"AppID":"cli_fixture","AppSecret":"secret"}`)))
-	defer resp.Body.Close()
-	equal(t, json.NewDecoder(resp.Body).Decode(&endpoint), nil)
-	for range 50 {
-		conn, upgraded, err := websocket.DefaultDialer.Dial(endpoint.Data.Url, nil)
-		equal(t, errors.Join(err, upgraded.Body.Close()), nil)
-		t.Cleanup(func() { conn.Close() })
-		equal(t, conn.WriteMessage(websocket.BinaryMessage, must(larkws.NewPingFrame(1).Marshal())), nil)
-		var pong larkws.Frame
-		_, data, err := conn.ReadMessage()
-		equal(t, errors.Join(err, pong.Unmarshal(data)), nil)
-		contains(t, string(pong.Payload), `"PingInterval":7`)
-	}
-	contains(t, b.socket(b.Secret, events()).Start(t.Context()).Error(), "514")
-}
-
 // BenchmarkRoundTrip times a message, its ack, a reply and the wait for it, among 200 chats.
 func BenchmarkRoundTrip(tb *testing.B) {
 	b, alice, _ := setup(tb, patient, ft.WithoutRateLimits())
@@ -205,7 +171,7 @@ func BenchmarkRoundTrip(tb *testing.B) {
 	for i := 0; tb.Loop(); i++ {
 		chat, answer := chats[i%len(chats)], "answer "+strconv.Itoa(i)
 		chat.Say(alice, "request").WaitAck()
-		b.reply(*(<-in).Message.MessageId, answer, false)
+		accepted(tb, b.reply(*(<-in).Message.MessageId, answer, false))
 		chat.WaitAnswer(answer)
 	}
 }

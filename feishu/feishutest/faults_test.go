@@ -102,7 +102,7 @@ func TestInjectedFaults(t *testing.T) {
 
 	const latency = 20 * time.Millisecond
 	b.s.SetLatency(latency)
-	b.say(dm, "slow")
+	accepted(t, b.say(dm, "slow"))
 	calls := b.s.Calls(ft.SendMessage)
 	equal(t, dm.WaitText("slow").Writes[0].At.Sub(calls[len(calls)-1].At) >= latency, true)
 	b.s.AssertNoRefusals()
@@ -119,8 +119,8 @@ func TestMisuseFailsTheTest(t *testing.T) {
 	b.s.AssertNoRefusals(ft.CodeBadField)
 	equal(t, rec.take(), "")
 
-	b.say(dm, "shown")
-	b.say(dm, "")
+	accepted(t, b.say(dm, "shown"))
+	equal(t, b.say(dm, "").Code, ft.CodeBadContent)
 	b.s.AssertNoRefusals(ft.CodeBadField)
 	contains(t, rec.take(), "text is empty")
 	dm.WaitText("missing")

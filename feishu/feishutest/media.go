@@ -2,6 +2,7 @@ package feishutest
 
 import (
 	"bytes"
+	"errors"
 	"image"
 	_ "image/gif" // for the size of an upload
 	_ "image/jpeg"
@@ -84,7 +85,7 @@ func (r *request) form(dataField string, limit int) (map[string][]byte, *Error) 
 	fields := map[string][]byte{}
 	for {
 		part, err := parts.NextPart()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err == nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -167,17 +168,17 @@ func (m Message) String() string {
 	if m.m == nil {
 		return "no message"
 	}
-	line := fmt.Sprintf("%s (%s): %.500q", m.m.from.Name, m.Type, m.Text+m.FileName)
+	parts := []string{fmt.Sprintf("%s (%s): %.500q", m.m.from.Name, m.Type, m.Text+m.FileName)}
 	for _, b := range m.Buttons {
-		line += " [" + b.Label + "]"
+		parts = append(parts, "["+b.Label+"]")
 	}
 	if m.Streaming {
-		line += " (streaming)"
+		parts = append(parts, "(streaming)")
 	}
 	if m.Recalled {
-		line += " (recalled)"
+		parts = append(parts, "(recalled)")
 	}
-	return line
+	return strings.Join(parts, " ")
 }
 
 // Now returns a fresh snapshot.

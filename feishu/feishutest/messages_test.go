@@ -26,7 +26,7 @@ func TestUUIDHoldsForAnHour(t *testing.T) {
 	equal(t, *again.Data.MessageId, dm.BotMessages()[0].ID)
 
 	b.s.Advance(time.Hour)
-	must(b.trySend(dm, "text", text("once"), "u1"))
+	accepted(t, must(b.trySend(dm, "text", text("once"), "u1")))
 	equal(t, len(dm.BotMessages()), 2)
 }
 
@@ -64,7 +64,7 @@ func TestEditPatchDelete(t *testing.T) {
 	writes := dm.WaitText("new").Writes
 	equal(t, []string{writes[0].Text, string(writes[1].Via)}, []string{"old", string(ft.PatchMessage)})
 
-	must(b.api.Im.Message.Delete(t.Context(), larkim.NewDeleteMessageReqBuilder().MessageId(rich).Build()))
+	accepted(t, must(b.api.Im.Message.Delete(t.Context(), larkim.NewDeleteMessageReqBuilder().MessageId(rich).Build())))
 	equal(t, patch(rich, "newer"), ft.CodeRecalled)
 	equal(t, len(dm.BotMessages()), 1)
 }
@@ -181,11 +181,11 @@ func TestUploads(t *testing.T) {
 		[]int{234010, 234011, 234039, 234006})
 	imageKey := *upload(picture(2)).Data.ImageKey
 	equal(t, b.send(dm, "interactive", card(md("![x]("+imageKey+")"))).Code, 0)
-	b.send(dm, "image", `{"image_key":"`+imageKey+`"}`)
+	accepted(t, b.send(dm, "image", `{"image_key":"`+imageKey+`"}`))
 
 	file := must(b.api.Im.File.Create(t.Context(), larkim.NewCreateFileReqBuilder().
 		Body(larkim.NewCreateFileReqBodyBuilder().FileType("stream").FileName("a.txt").File(strings.NewReader("hi")).Build()).Build()))
-	b.send(dm, "file", `{"file_key":"`+*file.Data.FileKey+`"}`)
+	accepted(t, b.send(dm, "file", `{"file_key":"`+*file.Data.FileKey+`"}`))
 	shown := dm.BotMessages()
 	equal(t, shown[1].Data, picture(2))
 	equal(t, []string{shown[2].FileName, string(shown[2].Data)}, []string{"a.txt", "hi"})

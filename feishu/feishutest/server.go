@@ -23,6 +23,7 @@ package feishutest
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"net/http/httptest"
 	"sync"
@@ -101,7 +102,8 @@ func WithRedelivery(d time.Duration) Option { return func(o *options) { o.redeli
 // WithPingInterval sets how often clients are told to ping, in whole seconds. The default is 120 s.
 func WithPingInterval(d time.Duration) Option { return func(o *options) { o.pingInterval = d } }
 
-// WithSplitEvents sends events in frames of at most size bytes.
+// WithSplitEvents sends events in frames of at most size bytes; by default none is split.
+// The SDK joins the parts without a lock, so the race detector may fail a test that uses this.
 func WithSplitEvents(size int) Option { return func(o *options) { o.splitAt = size } }
 
 // WithSeed seeds the choice among an app's sockets.
@@ -126,7 +128,7 @@ func New(t TB, opts ...Option) *Server {
 			ackTimeout:   3 * time.Second,
 			redelivery:   200 * time.Millisecond,
 			pingInterval: 2 * time.Minute,
-			splitAt:      1 << 20,
+			splitAt:      math.MaxInt,
 		},
 		salt:          rand.Uint32(),
 		done:          make(chan struct{}),
