@@ -60,7 +60,7 @@ func (r Renderer) Progress(s *turn.State, style Style) View {
 		status += " · " + r.duration(taken)
 	}
 	stop := button(r.Stop, ordinary, Value{Op: OpStop, Session: s.Session, Turn: s.ID})
-	view.sections = append(sections, aside(status), section{element: stop})
+	view.sections = slices.Concat(sections, []section{aside(status), {element: stop}})
 	return view
 }
 

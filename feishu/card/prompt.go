@@ -45,7 +45,7 @@ func (r Renderer) Prompt(a Ask) Message {
 	m.sections = slices.Concat(top, each(controls, func(e element) section { return section{element: e, text: e.Text.Content} }))
 	m.sections[len(m.sections)-1].text = r.UseTerminal
 	if !fit(m.sections) {
-		m.sections = append(top, warning(r.FormTooLarge), section{element: decline})
+		m.sections = slices.Concat(top, []section{warning(r.FormTooLarge), {element: decline}})
 	}
 	return m
 }
@@ -176,13 +176,13 @@ func (r Renderer) questions(a Ask) []element {
 
 // question shows a field's label, and what its options' own labels have no room for.
 func question(f turn.Field) element {
-	text := clip(cmp.Or(f.Label, f.ID, "?"), 4*detailBudget)
+	lines := []string{clip(cmp.Or(f.Label, f.ID, "?"), 4*detailBudget)}
 	for _, o := range f.Options {
 		if o.Description != "" || cost(o.Value) > labelBudget {
-			text += "\n• " + clip(strings.TrimSuffix(o.Value+": "+o.Description, ": "), detailBudget)
+			lines = append(lines, "• "+clip(strings.TrimSuffix(o.Value+": "+o.Description, ": "), detailBudget))
 		}
 	}
-	return line(text).element
+	return line(strings.Join(lines, "\n")).element
 }
 
 func (r Renderer) field(index int, f turn.Field) []element {
