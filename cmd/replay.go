@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"fcb/runner/config"
 	"fcb/runner/record"
@@ -204,5 +203,3 @@ func exportRecording(c *cobra.Command, cfg *config.Config, recording tui.Recordi
 	fmt.Fprintf(c.ErrOrStderr(), "Wrote %s. Known secrets are masked, but it holds the messages, commands and output of the turn: read it before you share it.\n", path)
 	return nil
 }
-
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -1,0 +1,129 @@
+package cmd
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"fcb/runner"
+	"fcb/tui"
+)
+
+// readMessage joins what -m gave. Without the flag, standard input is the
+// message, unless it is a terminal. With it, standard input is read only on
+// request, because scripts inherit pipes that never close.
+func (o *chatOptions) readMessage(ctx context.Context, stdin io.Reader) (string, error) {
+	parts := o.messages
+	if len(parts) == 0 && isTerminal(os.Stdin) {
+		return "", nil
+	} else if len(parts) == 0 {
+		parts = []string{"-"}
+	}
+	for i, part := range parts {
+		if part != "-" {
+			continue
+		}
+		decoded := transform.NewReader(stdin, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+		text, err := untilDone(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(decoded, runner.MaxMessageBytes+1)) })
+		if err = errors.Join(err, tui.CheckSize(len(text))); err != nil {
+			return "", fmt.Errorf("standard input: %w", err)
+		}
+		parts[i] = strings.TrimRight(string(text), "\r\n")
+	}
+	message := strings.Join(parts, "\n\n")
+	if strings.TrimSpace(message) == "" {
+		return "", usagef("the message is empty; give one with -m, or run fcb chat in a terminal")
+	}
+	return message, tui.CheckSize(len(message))
+}
+
+// untilDone waits for a read that cannot be cancelled, for as long as ctx lasts.
+func untilDone(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return data, err
+	case <-ctx.Done():
+		return nil, errors.New("interrupted")
+	}
+}
+
+func (o *chatOptions) checkImages() (err error) {
+	for i, image := range o.images {
+		if o.images[i], err = filepath.Abs(image); err != nil {
+			return err
+		}
+		if info, err := os.Stat(image); err != nil {
+			return fmt.Errorf("--image: %w", err)
+		} else if !info.Mode().IsRegular() {
+			return fmt.Errorf("--image: %s is not a file", image)
+		}
+	}
+	return nil
+}
+
+// runPlain sends one message, or without one each line that is typed.
+func (o *chatOptions) runPlain(c *cobra.Command, link *chatLink, message string) error {
+	ctx, stderr, keyboard := c.Context(), c.ErrOrStderr(), bufio.NewReader(c.InOrStdin())
+	if err := checkModel(ctx, link, message); err != nil {
+		return err
+	}
+	ask := func(ctx context.Context, question string) (string, error) {
+		fmt.Fprint(stderr, question)
+		line, err := untilDone(ctx, func() ([]byte, error) { return keyboard.ReadBytes('\n') })
+		return strings.TrimSpace(string(line)), err
+	}
+	plain := tui.Plain{Client: link.Client, Session: link.Session, Out: c.OutOrStdout(), Err: stderr, JSON: o.json, Progress: isTerminal(os.Stderr)}
+	if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
+		plain.Confirm = func(ctx context.Context, question string) bool {
+			answer, _ := ask(ctx, question+" [y/N] ") // no answer is a no
+			return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
+		}
+	}
+	if message != "" {
+		return plain.Send(ctx, message, o.images)
+	}
+	for ctx.Err() == nil {
+		line, err := ask(ctx, "> ")
+		if err != nil || line == "/quit" {
+			break
+		}
+		if line != "" {
+			if err := plain.Send(ctx, line, o.images); err != nil {
+				fmt.Fprintln(stderr, "fcb:", err)
+			}
+			o.images = nil
+		}
+	}
+	return nil
+}
+
+// checkModel fails early where Codex would try for long to reach OpenAI without a login.
+func checkModel(ctx context.Context, link *chatLink, message string) error {
+	if _, _, isCommand := runner.ParseCommand(message); isCommand || link.Ready == nil || link.Demo {
+		return nil
+	}
+	key, err := runner.ParseKey(link.Session)
+	if err == nil {
+		err = link.Ready(ctx, key.Project)
+	}
+	if errors.Is(err, runner.ErrNoModel) {
+		return fmt.Errorf("%w; run `codex login`, add a provider with `fcb init`, or try `fcb chat --demo`", err)
+	}
+	return err
+}
