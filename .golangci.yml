@@ -29,7 +29,7 @@ linters:
             - { pkg: fcb/runner, desc: the gateway knows nothing else of fcb }
             - { pkg: fcb/tui, desc: the gateway knows nothing else of fcb }
         runner:
-          files: ["**/runner/**", "!$test"]
+          files: ["**/runner/**", "!$test", "!**/runnertest/**"]
           deny:
             - { pkg: fcb/apicompat, desc: cmd hands the gateway over as a URL and a token }
             - { pkg: fcb/cmd, desc: the engine knows no front end }

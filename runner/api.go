@@ -108,6 +108,11 @@ type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
 
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[Refusal](err)
+	return refused
+}
+
 // Chat is the chat front end, as far as the engine needs to know it.
 type Chat interface {
 	// Observe gets every routed event, in order within a session. It must not

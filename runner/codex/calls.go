@@ -265,7 +265,9 @@ func ThreadArchived(err error) bool { return says(err, "is archived") }
 func ThreadUnloaded(err error) bool { return says(err, "thread not found") }
 
 // ProviderChanged reports a resume on another provider, which only a fork allows.
-func ProviderChanged(err error) bool { return says(err, "change this thread's model provider") }
+func ProviderChanged(err error) bool {
+	return says(err, "change this thread's model provider") || says(err, "is no longer configured")
+}
 
 func says(err error, phrase string) bool {
 	refusal, ok := errors.AsType[*Error](err)

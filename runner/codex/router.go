@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"sync"
+	"time"
 )
 
 // Handler receives a thread's events and those of its sub-agents, in order. It
@@ -92,6 +93,12 @@ func (c *Client) findParent(thread string) {
 		}
 		id = t.Parent
 		ancestors = append(ancestors, id)
+	}
+	if len(ancestors) == 0 { // it may be a thread that was just loaded, and is about to be routed
+		select {
+		case <-time.After(time.Second):
+		case <-c.done:
+		}
 	}
 
 	c.routing.Lock()

@@ -35,6 +35,7 @@ type Project struct {
 	Codex     Codex   // the project's keys over codexDefaults
 	Approvals string  // ApprovalsAsk or ApprovalsAuto
 	Isolation string  // IsolationProject or IsolationChat
+	Transient bool    // made up for a directory that is not in the configuration, so serve does not know it
 }
 
 // Values of the enumerated keys.

@@ -44,9 +44,11 @@ func (tx *Tx) MoveInput(id string, state InputState) error {
 	return tx.Run(`UPDATE inputs SET state = ?1, body = iif(?1 IN ('heard', 'dropped'), NULL, body) WHERE id = ?2`, state, id)
 }
 
-// RequeueInput puts an offered message at the end of the queue, with a new body.
-func (tx *Tx) RequeueInput(id string, body []byte) error {
-	return tx.Run(`UPDATE inputs SET state = 'queued', body = ?, seq = (SELECT max(seq) + 1 FROM inputs) WHERE id = ?`, body, id)
+// RequeueInput puts an offered message at the end of the queue, with a new
+// body. It reports false if the message is no longer on offer.
+func (tx *Tx) RequeueInput(id string, body []byte) (bool, error) {
+	return tx.Changed(`UPDATE inputs SET state = 'queued', body = ?, seq = (SELECT max(seq) + 1 FROM inputs)
+		WHERE id = ? AND state = 'offered'`, body, id)
 }
 
 // Input looks a message up.
@@ -62,4 +64,9 @@ func (s *Store) PendingInputs(ctx context.Context, session string) ([]Input, err
 // ForgetInputs deletes the settled and the offered messages stored before a time.
 func (tx *Tx) ForgetInputs(before time.Time) error {
 	return tx.Run(`DELETE FROM inputs WHERE stored < ? AND state IN ('heard', 'dropped', 'offered')`, before.UnixMilli())
+}
+
+// DropOffers drops a session's offered messages.
+func (tx *Tx) DropOffers(session string) error {
+	return tx.Run(`UPDATE inputs SET state = 'dropped', body = NULL WHERE session = ? AND body IS NOT NULL AND state = 'offered'`, session)
 }

@@ -50,13 +50,11 @@ func (s *Store) RunningTurn(ctx context.Context, session string) (Turn, bool, er
 	return first(Collect(ctx, s, scanTurn, selectTurns+`INDEXED BY turns_running WHERE session = ? AND status = 'running'`, session))
 }
 
-// History lists a session's latest turns in a thread and those it was forked from, newest first.
-func (s *Store) History(ctx context.Context, session, thread string, limit int) ([]Turn, error) {
+// History lists the latest finished turns of a thread and of those it was forked from, newest first.
+func (s *Store) History(ctx context.Context, thread string, limit int) ([]Turn, error) {
 	return Collect(ctx, s, scanTurn, `
-		WITH RECURSIVE lineage (id) AS (
-			SELECT ?2 UNION SELECT parent FROM threads JOIN lineage USING (id) WHERE session = ?1 AND parent != '')
-		`+selectTurns+`WHERE session = ?1 AND (thread IN lineage AND thread != '' OR status = 'running') ORDER BY seq DESC LIMIT ?3`,
-		session, thread, limit)
+		WITH RECURSIVE lineage (id) AS (SELECT ? UNION SELECT parent FROM threads JOIN lineage USING (id))
+		`+selectTurns+`WHERE thread IN lineage AND thread != '' AND status != 'running' ORDER BY seq DESC LIMIT ?`, thread, limit)
 }
 
 // Append adds events to a turn's record, unless the turn has been pruned.

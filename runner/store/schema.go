@@ -24,6 +24,7 @@ CREATE TABLE threads ( -- those that hold a conversation, by the sessions that u
 	updated INTEGER NOT NULL,
 	PRIMARY KEY (session, id)
 ) WITHOUT ROWID;
+CREATE INDEX threads_by_id ON threads (id);
 
 CREATE TABLE inputs (
 	seq     INTEGER PRIMARY KEY,
@@ -49,7 +50,7 @@ CREATE TABLE turns (
 	duration   INTEGER NOT NULL,
 	bytes      INTEGER NOT NULL DEFAULT 0 -- of its events
 );
-CREATE INDEX turns_by_session ON turns (session, seq);
+CREATE INDEX turns_by_thread ON turns (thread);
 CREATE INDEX turns_running ON turns (session) WHERE status = 'running';
 
 CREATE TABLE events (

@@ -70,11 +70,6 @@ func (tx *Tx) SwapOwner(key, from, to string) (bool, error) {
 		ON CONFLICT DO UPDATE SET owner = ?3 WHERE owner = ?2`, key, from, to)
 }
 
-// Disown frees all of an engine's sessions.
-func (tx *Tx) Disown(owner string) error {
-	return tx.Run(`UPDATE sessions SET owner = '' WHERE owner = ?`, owner)
-}
-
 // Thread is a thread in which a session has held a conversation. A session's
 // thread that is not recorded here is empty, and can be replaced without a word.
 type Thread struct {

@@ -7,13 +7,15 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+
+	"fcb/runner/codex"
 )
 
 // The Codex versions that `make tools` installs.
 const (
-	Pinned = "0.177.4" // the version fcb is developed against
-	Oldest = "0.159.2" // the oldest whose app-server fcb supports
-	Legacy = "0.142.5" // supported by the gateway only
+	Pinned = codex.NewestVersion // the version fcb is developed against
+	Oldest = codex.OldestVersion // the oldest whose app-server fcb supports
+	Legacy = "0.142.5"           // supported by the gateway only
 )
 
 // Binary returns the path of a Codex version. Without it the test is skipped,
@@ -43,11 +45,7 @@ func EachVersion(t *testing.T, test func(t *testing.T, binary string)) {
 func Home(tb testing.TB, baseURL, extra string) string {
 	tb.Helper()
 	home := Dir(tb)
-	config := fmt.Sprintf(`model_provider = "mock"
-check_for_update_on_startup = false
-analytics.enabled = false
-features.plugins = false
-features.apps = false
+	config := codex.OfflineConfig + fmt.Sprintf(`model_provider = "mock"
 model_providers.mock = { name = "mock", base_url = %q }
 %s
 `, baseURL, extra)

@@ -1,0 +1,125 @@
+// Package wire puts the store, the gateway and the engine together.
+package wire
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"fcb/apicompat/gateway"
+	"fcb/apicompat/scripted"
+	"fcb/runner"
+	"fcb/runner/config"
+	"fcb/runner/store"
+)
+
+// Options are what a Stack needs besides the configuration.
+type Options struct {
+	Log     *slog.Logger // nil for none
+	Version string
+	Env     []string // added to Codex's environment
+	Timing  runner.Timing
+	Script  scripted.Script // for Demo, in place of the tour
+}
+
+// Stack is a running engine with what it stands on.
+type Stack struct {
+	Config *config.Config
+	Store  *store.Store
+	Engine *runner.Engine
+
+	closers []func() error
+}
+
+// Open starts an engine on a configuration's home.
+func Open(ctx context.Context, cfg *config.Config, opts Options) (*Stack, error) {
+	s := new(Stack)
+	if err := s.open(ctx, cfg, opts); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Stack) open(ctx context.Context, cfg *config.Config, opts Options) (err error) {
+	s.Config = cfg
+	if s.Store, err = store.Open(ctx, cfg.DatabasePath()); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.Store.Close)
+
+	engine := runner.Options{Config: cfg, Store: s.Store, Log: opts.Log, Env: opts.Env, Version: opts.Version, Timing: opts.Timing}
+	upstreams := make(map[string]gateway.Upstream)
+	for id, provider := range cfg.Providers {
+		// A missing key fails only the turns that need it, which the engine reports.
+		if upstream, err := Upstream(provider); err == nil && provider.WireAPI == config.WireChat {
+			upstreams[id] = upstream
+		}
+	}
+	if len(upstreams) > 0 {
+		loopback, err := gateway.StartLoopback(upstreams, opts.Log)
+		if err != nil {
+			return fmt.Errorf("%s: %w", cfg.File, err)
+		}
+		s.closers = append(s.closers, loopback.Close)
+		engine.Gateway = runner.Gateway{URL: loopback.URL, Token: loopback.Token}
+	}
+
+	if s.Engine, err = runner.New(engine); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.Engine.Close)
+	return nil
+}
+
+// Close stops everything, the engine first.
+func (s *Stack) Close() error {
+	var errs []error
+	for _, closer := range slices.Backward(s.closers) {
+		errs = append(errs, closer())
+	}
+	s.closers = nil
+	return errors.Join(errs...)
+}
+
+// Upstream describes a configured provider to the gateway.
+func Upstream(p *config.Provider) (gateway.Upstream, error) {
+	key, err := p.Key()
+	return gateway.Upstream{BaseURL: p.BaseURL, Key: key, Dialect: p.Dialect, ExtraBody: p.ExtraBody, Headers: p.Headers}, err
+}
+
+// AddDirectory returns the name of the project at dir. If there is none it adds
+// one to cfg, under a name that is the same each time and unique to the directory.
+func AddDirectory(cfg *config.Config, dir string) string {
+	here, _ := os.Stat(dir)
+	for _, project := range cfg.SortedProjects() {
+		if there, err := os.Stat(project.Path); err == nil && os.SameFile(here, there) {
+			return project.Name
+		}
+	}
+	base := strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '-' {
+			return r
+		}
+		return '_'
+	}, filepath.Base(dir))
+	name := fmt.Sprintf("%s-%.3x", base, sha256.Sum256([]byte(dir)))
+	addProject(cfg, name, dir, cfg.CodexDefaults)
+	return name
+}
+
+func addProject(cfg *config.Config, name, dir string, settings config.Codex) {
+	if cfg.Projects == nil {
+		cfg.Projects = make(map[string]*config.Project)
+	}
+	cfg.Projects[name] = &config.Project{
+		Name: name, Path: dir, Codex: settings, Transient: true,
+		Approvals: config.ApprovalsAsk, Isolation: config.IsolationProject,
+	}
+}

@@ -1,0 +1,119 @@
+// Package backup archives fcb's home without its secrets.
+package backup
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"fcb/runner/config"
+	"fcb/runner/secret"
+	"fcb/runner/store"
+)
+
+// Source is what is backed up, and what must be kept out.
+type Source struct {
+	Config    *config.Config
+	Store     *store.Store
+	Masker    *secret.Masker
+	CodexHome string
+}
+
+// Create writes a private archive to the configured destination and returns its
+// path. The database in it is a consistent snapshot.
+func Create(ctx context.Context, src Source) (string, error) {
+	dest := src.Config.BackupDest
+	if err := os.MkdirAll(dest, 0o700); err != nil {
+		return "", err
+	}
+	scratch, err := os.MkdirTemp(dest, ".backup-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	snapshot, partial := filepath.Join(scratch, "snapshot"), filepath.Join(scratch, "archive")
+	if err := src.Store.Snapshot(ctx, snapshot); err != nil {
+		return "", err
+	}
+	file, err := os.OpenFile(partial, os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return "", err
+	}
+	zipped := gzip.NewWriter(file)
+	archive := tar.NewWriter(zipped)
+	err = errors.Join(add(archive, snapshot, filepath.Base(src.Config.DatabasePath())), src.addHome(ctx, archive, scratch))
+	if err := errors.Join(err, archive.Close(), zipped.Close(), file.Sync(), file.Close()); err != nil {
+		return "", err
+	}
+	path := filepath.Join(dest, time.Now().UTC().Format("backup_20060102_150405.tar.gz"))
+	return path, os.Rename(partial, path)
+}
+
+func (src Source) addHome(ctx context.Context, archive *tar.Writer, scratch string) error {
+	cfg := src.Config
+	home, err := filepath.EvalSymlinks(cfg.Home)
+	if err != nil {
+		return err
+	}
+	database := cfg.DatabasePath()
+	var excluded []fs.FileInfo // compared by identity, so that links do not matter
+	for _, path := range append(cfg.SecretFiles(),
+		database, database+"-wal", database+"-shm", cfg.RunDir(), cfg.MediaDir(), cfg.Log.Dir, cfg.BackupDest, scratch,
+		src.CodexHome, filepath.Join(home, "codex-home"), filepath.Join(home, "secrets"),
+	) {
+		if info, err := os.Stat(path); err == nil {
+			excluded = append(excluded, info)
+		}
+	}
+	return filepath.Walk(home, func(path string, info fs.FileInfo, err error) error {
+		if err = errors.Join(err, ctx.Err()); err != nil || path == home {
+			return err
+		}
+		skip := slices.ContainsFunc(excluded, func(other fs.FileInfo) bool { return os.SameFile(info, other) })
+		if skip && info.IsDir() {
+			return fs.SkipDir
+		}
+		if name := info.Name(); skip || !info.Mode().IsRegular() || strings.Contains(name, ".env") || strings.HasPrefix(name, "backup_") {
+			return nil
+		}
+		if secret, err := src.holdsSecret(path, info); secret || err != nil {
+			return err
+		}
+		return add(archive, path, strings.TrimPrefix(path, home+"/"))
+	})
+}
+
+// holdsSecret catches stray copies of a secret, which are small files. The
+// configuration is kept even if its user has put one there.
+func (src Source) holdsSecret(path string, info fs.FileInfo) (bool, error) {
+	if info.Size() > 1<<20 || info.Name() == filepath.Base(src.Config.File) {
+		return false, nil
+	}
+	content, err := os.ReadFile(path)
+	return src.Masker.In(string(content)), err
+}
+
+func add(archive *tar.Writer, path, name string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if err := archive.WriteHeader(&tar.Header{Name: name, Size: info.Size(), Mode: 0o600, ModTime: info.ModTime()}); err != nil {
+		return err
+	}
+	_, err = io.CopyN(archive, file, info.Size())
+	return err
+}

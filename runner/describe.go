@@ -1,0 +1,135 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"fcb/runner/store"
+)
+
+// Projects implements Client.
+func (e *Engine) Projects(context.Context) ([]Project, error) {
+	var projects []Project
+	for _, p := range e.config.SortedProjects() {
+		projects = append(projects, Project{Name: p.Name, Path: p.Path})
+	}
+	return projects, nil
+}
+
+// Session implements Client.
+func (e *Engine) Session(ctx context.Context, key string) (Session, error) {
+	if _, _, _, err := e.place(key); err != nil {
+		return Session{}, err
+	}
+	row, _, err := e.store.Session(ctx, key)
+	if err != nil {
+		return Session{}, err
+	}
+	jobs, err := e.store.Jobs(ctx, key)
+	row.Key = key
+	info, _ := e.describe(row, len(jobs))
+	return info, err
+}
+
+// Sessions implements Client.
+func (e *Engine) Sessions(ctx context.Context) ([]Session, error) {
+	rows, err := e.store.Sessions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := e.store.JobCounts(ctx)
+	var all []Session
+	for _, row := range rows {
+		if info, worthListing := e.describe(row, jobs[row.Key]); worthListing {
+			all = append(all, info)
+		}
+	}
+	return all, err
+}
+
+// describe adds what only memory knows to a stored session. One whose project
+// is gone, or that was only ever looked at, is not worth listing.
+func (e *Engine) describe(row store.Session, jobs int) (_ Session, worthListing bool) {
+	key, project, _, err := e.place(row.Key)
+	if err != nil {
+		return Session{}, false
+	}
+	info := Session{Key: row.Key, Project: key.Project, Provider: project.Codex.Provider, Jobs: jobs}
+	e.mu.Lock()
+	s := e.sessions[row.Key]
+	e.mu.Unlock()
+	if s != nil {
+		if <-s.opened; s.openErr == nil {
+			row = s.describe(&info)
+		}
+	}
+	model := modelOf(row, project)
+	info.Model.Name, info.Model.Effort = cmp.Or(model.Name, info.Model.Name), cmp.Or(model.Effort, info.Model.Effort)
+	info.Thread, info.Usage, info.Turns, info.Stopped, info.Preview = row.Thread, row.Usage, row.Turns, row.Stopped, row.Preview
+	if row.Active.UnixMilli() > 0 {
+		info.Active = row.Active
+	}
+	return info, info.Thread != "" || info.Running != "" || info.Stopped || jobs > 0 || !info.Active.IsZero()
+}
+
+func (s *session) describe(info *Session) store.Session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	info.Queued = len(s.queue())
+	if s.run != nil {
+		info.Running = s.run.ID
+	}
+	if l := s.link; l != nil {
+		info.PID, info.Model, info.Provider = l.server.PID(), l.model, l.server.providerID()
+	}
+	return s.row
+}
+
+// Threads implements Client.
+func (e *Engine) Threads(ctx context.Context, key string) ([]Thread, error) {
+	return e.threads(ctx, key, true)
+}
+
+// threads lists a session's own threads and, for an owner, the others in its project's directory.
+func (e *Engine) threads(ctx context.Context, key string, owner bool) ([]Thread, error) {
+	_, project, _, err := e.place(key)
+	if err != nil {
+		return nil, err
+	}
+	row, _, err := e.store.Session(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	own, err := e.store.Threads(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	var threads []Thread
+	add := func(id, text string, updated time.Time) {
+		if !slices.ContainsFunc(threads, func(t Thread) bool { return t.ID == id }) {
+			threads = append(threads, Thread{ID: id, Preview: preview(e.Mask(text)), Updated: updated, Current: id == row.Thread})
+		}
+	}
+	for _, t := range own {
+		add(t.ID, t.Preview, t.Updated)
+	}
+	if owner {
+		srv, err := e.pool.lease(ctx, project, key)
+		if err != nil {
+			return nil, err
+		}
+		defer srv.release()
+		const limit = 100
+		others, err := srv.ListThreads(ctx, project.Path, limit)
+		if err != nil {
+			return nil, err
+		}
+		for _, t := range others {
+			add(t.ID, t.Preview, time.Unix(t.UpdatedAt, 0))
+		}
+	}
+	slices.SortStableFunc(threads, func(a, b Thread) int { return b.Updated.Compare(a.Updated) })
+	return threads, nil
+}

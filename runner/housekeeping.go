@@ -1,0 +1,70 @@
+package runner
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"time"
+
+	"fcb/runner/store"
+)
+
+const (
+	houseInterval = 5 * time.Minute
+	// inputMemory is how long a repeat of a message is recognised, and an offer stands.
+	inputMemory = 7 * 24 * time.Hour
+)
+
+// keepHouse holds what fcb stores within its bounds.
+func (e *Engine) keepHouse() {
+	for wait := time.Second; ; wait = houseInterval { // not at once: the first message comes first
+		select {
+		case <-time.After(wait):
+		case <-e.ctx.Done():
+			return
+		}
+		if err := e.Tidy(time.Now()); err != nil && e.ctx.Err() == nil {
+			e.log.Warn("cannot tidy up", "error", err)
+		}
+	}
+}
+
+// Tidy deletes what has expired by now: old turns, settled messages, downloads
+// and delivered files. The engine does this by itself every few minutes.
+func (e *Engine) Tidy(now time.Time) error {
+	e.identity.sweep()
+	err := e.store.Write(e.ctx, func(tx *store.Tx) error {
+		return errors.Join(tx.Prune(now.Add(-e.config.Journal.MaxAge), e.config.Journal.MaxBytes), tx.ForgetInputs(now.Add(-inputMemory)))
+	})
+	owed, owedErr := e.store.Owed(e.ctx)
+	if owedErr != nil {
+		return errors.Join(err, owedErr)
+	}
+	undelivered := make(map[string]bool)
+	for _, event := range owed {
+		if event.File != nil {
+			undelivered[filepath.Dir(event.File.Path)] = true
+		}
+	}
+	return errors.Join(err,
+		expire(e.files.Outbox(), now.Add(-houseInterval), undelivered),
+		expire(filepath.Join(e.config.MediaDir(), "in"), now.Add(-e.config.Media.InboundTTL), nil))
+}
+
+// expire removes a folder's entries that are older than a time and not to be kept.
+func expire(dir string, before time.Time, keep map[string]bool) error {
+	entries, _ := os.ReadDir(dir) // it does not exist until it is needed
+	var errs []error
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if info, err := entry.Info(); err == nil && info.ModTime().Before(before) && !keep[path] {
+			errs = append(errs, os.RemoveAll(path))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// releaseMemory hands back what a burst of work left behind, which an idle
+// process would otherwise keep for minutes.
+func releaseMemory() { debug.FreeOSMemory() }

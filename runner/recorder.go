@@ -1,0 +1,187 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"fcb/runner/store"
+	"fcb/runner/turn"
+)
+
+type write = func(*store.Tx) error
+
+// entry is one change to a session.
+type entry struct {
+	writes []write
+	events []turn.Event
+	then   func() // runs once everything so far is on disk and published
+}
+
+// recorder stores a session's changes in order, and publishes each event only
+// after what it reports is on disk. While the disk fails, it keeps trying.
+// Events that change nothing, such as deltas, are published at once and reach
+// the journal with the next commit.
+type recorder struct {
+	serial[entry]
+	engine *Engine
+
+	// Only the queue's goroutine touches these.
+	journal  []turn.Event
+	flush    *time.Timer
+	watchers map[*watcher]struct{}
+}
+
+const (
+	journalDelay = time.Second            // at most this much of a replay is lost in a crash
+	deltaGrain   = 100 * time.Millisecond // deltas closer than this are one event in the journal
+	retryDelay   = 500 * time.Millisecond
+)
+
+func newRecorder(e *Engine) *recorder {
+	r := &recorder{engine: e, watchers: make(map[*watcher]struct{})}
+	r.serial = serial[entry]{tasks: &e.tasks, handle: r.handleBatch}
+	return r
+}
+
+// sync waits until everything pushed so far is on disk.
+func (r *recorder) sync(ctx context.Context) error {
+	done := make(chan struct{})
+	r.push(entry{then: func() { close(done) }})
+	select {
+	case <-done:
+		return ctx.Err()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (r *recorder) handleBatch(batch []entry) {
+	// A callback must see the store as of its own place in the order.
+	for start, i := 0, 0; i < len(batch); i++ {
+		if then := batch[i].then; then != nil || i == len(batch)-1 {
+			r.process(batch[start:i+1], then != nil)
+			if start = i + 1; then != nil {
+				then()
+			}
+		}
+	}
+}
+
+func (r *recorder) process(batch []entry, flush bool) {
+	changed := false
+	for _, entry := range batch {
+		changed = changed || len(entry.writes) > 0
+		for _, e := range entry.events {
+			changed = changed || isOwed(e)
+			r.note(e)
+		}
+	}
+	switch {
+	case changed || flush && len(r.journal) > 0:
+		if !r.commit(batch) {
+			return
+		}
+	case len(r.journal) > 0 && r.flush == nil:
+		r.flush = time.AfterFunc(journalDelay, func() { r.push(entry{then: func() {}}) })
+	}
+	for _, entry := range batch {
+		for i := range entry.events {
+			r.publish(&entry.events[i])
+		}
+	}
+}
+
+func isOwed(e turn.Event) bool {
+	return e.Route != "" && (e.Kind == turn.Answered || e.Kind == turn.FileSent || e.Kind == turn.Ended || e.Kind == turn.Noticed)
+}
+
+// note adds an event to the part of the journal that is not yet on disk.
+func (r *recorder) note(e turn.Event) {
+	if e.Turn == "" {
+		return
+	}
+	if n := len(r.journal); n > 0 && (e.Kind == turn.TextDelta || e.Kind == turn.ReasoningDelta || e.Kind == turn.OutputDelta) {
+		const maxJoined = 4 << 10 // joining copies, so it must not go on for long
+		if last := &r.journal[n-1]; last.Kind == e.Kind && last.Item == e.Item && e.Time.Sub(last.Time) < deltaGrain && len(last.Text) < maxJoined {
+			last.Text += e.Text
+			return
+		}
+	}
+	r.journal = append(r.journal, e)
+}
+
+// commit reports false only if the engine closed while the disk was failing.
+func (r *recorder) commit(batch []entry) bool {
+	e := r.engine
+	for failures := 0; ; failures++ {
+		err := e.store.Write(context.Background(), func(tx *store.Tx) error { return r.apply(tx, batch) })
+		if err == nil {
+			break
+		}
+		if failures%120 == 0 {
+			e.log.Error("cannot save a session; trying again until it works", "error", err)
+		}
+		select {
+		case <-time.After(retryDelay):
+		case <-e.ctx.Done():
+			return false
+		}
+	}
+	if r.flush != nil {
+		r.flush.Stop()
+	}
+	r.journal, r.flush = nil, nil
+	return true
+}
+
+func (r *recorder) apply(tx *store.Tx, batch []entry) (err error) {
+	for _, entry := range batch {
+		for _, write := range entry.writes {
+			if err := write(tx); err != nil {
+				return err
+			}
+		}
+		for i, e := range entry.events {
+			if isOwed(e) {
+				if entry.events[i].Owed, err = tx.Owe(e); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	for start, i := 0, 1; i <= len(r.journal); i++ {
+		if i == len(r.journal) || r.journal[i].Turn != r.journal[start].Turn {
+			if err := tx.Append(r.journal[start].Turn, r.journal[start:i]); err != nil {
+				return err
+			}
+			start = i
+		}
+	}
+	return nil
+}
+
+func (r *recorder) publish(e *turn.Event) {
+	if chat := r.engine.serving(); chat != nil && e.Route != "" {
+		chat.Observe(*e)
+	}
+	for w := range r.watchers {
+		select {
+		case w.live <- e:
+		default:
+			r.dismiss(w)
+		}
+	}
+}
+
+func (r *recorder) dismiss(w *watcher) {
+	if _, ok := r.watchers[w]; ok {
+		delete(r.watchers, w)
+		close(w.live)
+	}
+}
+
+func (r *recorder) closeWatchers() {
+	for w := range r.watchers {
+		r.dismiss(w)
+	}
+}

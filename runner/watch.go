@@ -1,0 +1,109 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"fcb/runner/store"
+	"fcb/runner/turn"
+)
+
+const (
+	historyTurns = 50
+	// watcherBacklog is minutes of a fast model's output; a terminal that is
+	// further behind is better served by starting again from the journal.
+	watcherBacklog = 16 << 10
+)
+
+// watcher is a terminal that follows a session.
+type watcher struct {
+	finished []store.Turn // newest first; they no longer change, so they can be read later
+	current  []turn.Event
+	live     chan *turn.Event
+}
+
+// Watch implements Client.
+func (e *Engine) Watch(ctx context.Context, key string) (<-chan turn.Event, error) {
+	s, err := e.acquire(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	w := &watcher{live: make(chan *turn.Event, watcherBacklog)}
+	leave := func() {
+		s.recorder.push(entry{then: func() { s.recorder.dismiss(w) }})
+		e.release(s)
+	}
+	joined := make(chan error, 1)
+	s.recorder.push(entry{then: func() {
+		s.recorder.watchers[w] = struct{}{}
+		joined <- s.readPast(ctx, w)
+	}})
+	select {
+	case err = <-joined:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		leave()
+		return nil, err
+	}
+	out := make(chan turn.Event, 64)
+	e.tasks.start(func() {
+		defer leave()
+		defer close(out)
+		e.stream(ctx, w, out)
+	})
+	return out, nil
+}
+
+// readPast runs in the recorder's order, so that no event is missed or repeated.
+func (s *session) readPast(ctx context.Context, w *watcher) error {
+	db := s.engine.store
+	row, _, rowErr := db.Session(ctx, s.id)
+	running, isRunning, runningErr := db.RunningTurn(ctx, s.id)
+	offers, offersErr := s.pendingOffers(ctx)
+	var historyErr, eventsErr error
+	w.finished, historyErr = db.History(ctx, row.Thread, historyTurns)
+	if isRunning {
+		w.current, eventsErr = db.Events(ctx, running)
+	}
+	w.current = append(append(w.current, offers...), turn.Event{Kind: turn.Synced, Session: s.id, Time: time.Now()})
+	return errors.Join(rowErr, runningErr, offersErr, historyErr, eventsErr)
+}
+
+func (e *Engine) stream(ctx context.Context, w *watcher, out chan<- turn.Event) {
+	send := func(events ...turn.Event) bool {
+		for _, event := range events {
+			select {
+			case out <- event:
+			case <-ctx.Done():
+				return false
+			case <-e.ctx.Done():
+				return false
+			}
+		}
+		return true
+	}
+	for _, past := range slices.Backward(w.finished) {
+		events, err := e.store.Events(ctx, past)
+		if err != nil && ctx.Err() == nil {
+			e.log.Warn("cannot read a past turn", "turn", past.ID, "error", err)
+		}
+		if !send(events...) {
+			return
+		}
+	}
+	ok := send(w.current...)
+	for w.current = nil; ok; {
+		select {
+		case event, open := <-w.live:
+			ok = open && send(*event)
+		case <-ctx.Done():
+			return
+		case <-e.ctx.Done():
+			return
+		}
+	}
+}
