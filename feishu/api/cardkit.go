@@ -16,11 +16,6 @@ func EntityContent(entity string) Content {
 	return CardContent(`{"type":"card","data":{"card_id":` + quote(entity) + `}}`)
 }
 
-// TextContent is a plain text message.
-func TextContent(text string) Content {
-	return Content{Type: "text", JSON: `{"text":` + quote(text) + `}`}
-}
-
 func quote(s string) string {
 	quoted, _ := json.Marshal(s) // a string always encodes
 	return string(quoted)

@@ -64,6 +64,12 @@ func New(o Options) *Client {
 // Close drops idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
+// Login checks the bot's credentials, and has a token ready for the first call.
+func (c *Client) Login(ctx context.Context) error {
+	_, err := c.tenantToken(ctx, "")
+	return err
+}
+
 // request is one call. Each ":" in its path stands for the next of ids.
 type request struct {
 	method, path string

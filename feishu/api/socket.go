@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"os"
 	"reflect"
@@ -27,8 +28,8 @@ type Handlers struct {
 // Click is a press of a card's button.
 type Click struct {
 	User, Chat, Message string
-	Value               json.RawMessage // the button's
-	Form                json.RawMessage // the entries of the form that it submits
+	Value               map[string]any // the button's
+	Form                map[string]any // the entries of the form that it submits
 }
 
 // Toast is the brief answer to a Click.
@@ -105,23 +106,13 @@ func on[E any](d *dispatcher.EventDispatcher, kind string, handle func(context.C
 }
 
 func onClick(ctx context.Context, e *callback.CardActionTriggerEvent) (*callback.CardActionTriggerResponse, error) {
-	var envelope struct {
-		Event struct {
-			Operator userID
-			Context  callback.Context
-			Action   struct {
-				Value json.RawMessage `json:"value"`
-				Form  json.RawMessage `json:"form_value"`
-			}
-		}
+	event := e.Event
+	if event == nil || event.Operator == nil || event.Context == nil || event.Action == nil {
+		return nil, errors.New("an incomplete click")
 	}
-	if err := json.Unmarshal(e.Body, &envelope); err != nil {
-		return nil, err
-	}
-	event := envelope.Event
 	toast := ctx.Value(handlersKey{}).(Handlers).Click(ctx, Click{
 		User: event.Operator.OpenID, Chat: event.Context.OpenChatID, Message: event.Context.OpenMessageID,
-		Value: event.Action.Value, Form: event.Action.Form,
+		Value: event.Action.Value, Form: event.Action.FormValue,
 	})
 	kind := "success"
 	if toast.Failed {

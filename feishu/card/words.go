@@ -62,4 +62,40 @@ type Words struct {
 	Declined       string
 	Expired        string
 	Withdrawn      string
+
+	// Access.
+	Stranger     string
+	Unpaired     string
+	Paired       string
+	PairWrong    string
+	PairTaken    string
+	OwnersOnly   string
+	AccessUsage  string
+	NowAllowed   string
+	NowDenied    string
+	OwnerStays   string
+	WhoAmI       string
+	RoleOwner    string
+	RoleAllowed  string
+	SentToOwners string
+	AskedBy      string
+
+	// What could not be done.
+	OldCommand        string
+	RunNow            string
+	CommandFailed     string
+	Unreadable        string
+	FileTooLarge      string
+	FileFailed        string
+	TooManyFiles      string
+	QuoteFailed       string
+	Undeliverable     string
+	FileUndeliverable string
+	BudgetNear        string
+
+	// Toasts.
+	ClickTaken      string
+	ClickStale      string
+	ClickIncomplete string
+	ClickFailed     string
 }

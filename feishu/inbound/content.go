@@ -64,6 +64,14 @@ func Read(m api.Message, self string) Body {
 	return b
 }
 
+// Typed returns the body of a message that holds just this text.
+func Typed(text string) Body {
+	if startsWithSlash(text) {
+		return Body{Text: text, Command: text}
+	}
+	return Body{Text: text}
+}
+
 // Summary is the body as a line in a transcript, with a mark for what is not text.
 func (b Body) Summary() string {
 	parts := []string{b.Text}
@@ -163,7 +171,7 @@ func (b *Body) readPost(message string, raw []byte) {
 			case "img":
 				b.Files = append(b.Files, state.File{Message: message, Key: s.ImageKey, Image: true})
 			case "media":
-				b.Files = append(b.Files, state.File{Message: message, Key: s.FileKey, Name: cmp.Or(s.FileName, "video.mp4")})
+				b.Files = append(b.Files, state.File{Message: message, Key: s.FileKey, Name: s.FileKey + ".mp4"})
 			}
 		}
 	}

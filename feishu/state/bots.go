@@ -7,6 +7,16 @@ import (
 	"fcb/runner/store"
 )
 
+// Self returns a bot's own user id, or "" if it was never saved.
+func Self(ctx context.Context, db *store.Store, app string) (string, error) {
+	return lookup[string](ctx, db, `SELECT self FROM feishu_bots WHERE app = ?`, app)
+}
+
+// SaveSelf keeps a bot's own user id, so that it can listen even while its calls are refused.
+func SaveSelf(tx *store.Tx, app, self string) error {
+	return tx.Run(`INSERT OR REPLACE INTO feishu_bots VALUES (?, ?)`, app, self)
+}
+
 // Role is what a user or a chat may do with a bot.
 type Role string
 

@@ -76,6 +76,11 @@ CREATE TABLE feishu_cards (
 	at      INTEGER NOT NULL
 );
 
+CREATE TABLE feishu_bots (
+	app  TEXT PRIMARY KEY,
+	self TEXT NOT NULL
+) WITHOUT ROWID;
+
 CREATE TABLE feishu_access (
 	app  TEXT NOT NULL,
 	id   TEXT NOT NULL,
