@@ -1,0 +1,173 @@
+package apicompat
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+
+	"github.com/go-faster/jx"
+)
+
+// draft is a tool call that is still arriving. Calls are held until the reply
+// has ended well: Codex runs one as soon as it sees it, even if the stream
+// then breaks, and cannot follow items that interleave.
+type draft struct {
+	fragment
+}
+
+// drafts sorts fragments into calls. No field of a fragment can be relied on:
+// indexes may be missing or all zero, ids missing, shared or new each time, and
+// names late or repeated.
+type drafts struct {
+	list    []*draft
+	byIndex map[int]*draft // the latest of each
+	byID    map[string]*draft
+}
+
+func (ds *drafts) add(f fragment) {
+	if f.id == "" && f.name == "" && len(f.arguments) == 0 {
+		return
+	}
+	if ds.byIndex == nil {
+		ds.byIndex, ds.byID = map[int]*draft{}, map[string]*draft{}
+	}
+	d := ds.current(f)
+	switch {
+	case d == nil:
+		d = ds.start(f, "")
+	case d.repeatedBy(f):
+		d.arguments = d.arguments[:0]
+	case d.endsBefore(f):
+		d = ds.start(f, d.name)
+	case f.name != d.name && len(d.arguments) == 0:
+		d.name += f.name // a name in pieces
+	}
+	d.id, d.name = cmp.Or(d.id, f.id), cmp.Or(d.name, f.name)
+	d.arguments = append(d.arguments, f.arguments...)
+	ds.byIndex[f.index] = d
+	if f.id != "" {
+		ds.byID[f.id] = d
+	}
+}
+
+// current returns the call that f would continue.
+func (ds *drafts) current(f fragment) *draft {
+	if d := ds.byID[f.id]; d != nil && (f.index < 0 || f.index == d.index) {
+		return d
+	}
+	if f.index < 0 && len(ds.list) > 0 {
+		return ds.list[len(ds.list)-1]
+	}
+	return ds.byIndex[f.index]
+}
+
+func (ds *drafts) start(f fragment, previousName string) *draft {
+	d := &draft{fragment{index: f.index, id: f.id, name: f.name}}
+	if f.id == "" {
+		d.name = cmp.Or(f.name, previousName)
+	}
+	ds.list = append(ds.list, d)
+	return d
+}
+
+// repeatedBy reports whether f replaces the arguments so far: it sends them
+// once more in full, or they were only a placeholder.
+func (d *draft) repeatedBy(f fragment) bool {
+	if !f.opens() || f.id != "" && f.id != d.id || f.name != "" && f.name != d.name {
+		return false
+	}
+	return string(d.arguments) == "{}" && f.name == "" || f.id != "" && bytes.Equal(f.arguments, d.arguments) && d.complete()
+}
+
+// endsBefore reports whether f begins another call.
+func (d *draft) endsBefore(f fragment) bool {
+	named := f.name != "" && d.name != ""
+	if named && f.id != "" && d.id != "" && f.id != d.id {
+		continues := f.name == d.name && len(d.arguments) > 0 && len(f.arguments) > 0 && !d.complete()
+		return !continues
+	}
+	return (f.opens() || named && f.name != d.name) && d.complete()
+}
+
+func (f fragment) opens() bool { return bytes.HasPrefix(bytes.TrimLeft(f.arguments, " "), []byte("{")) }
+
+func (d *draft) complete() bool {
+	return bytes.HasSuffix(bytes.TrimRight(d.arguments, ` \nrt`), []byte("}")) && jx.Valid(d.arguments.appendPlain(nil))
+}
+
+// finished returns the tool that is called, and its arguments or input.
+func (d *draft) finished(tools *registry) (*tool, []byte) {
+	name, arguments := d.name, repairArguments(d.arguments.appendPlain(nil))
+	if name == overflowName && tools.byFlat[name] == nil {
+		inner := fieldsOf(arguments)
+		name, arguments = cmp.Or(inspect(inner.get("name")).string(), name), repairArguments(inner.get("arguments"))
+	}
+	t := tools.resolve(name)
+	switch {
+	case t.kind == kindCustom:
+		return t, customInput(arguments)
+	case len(bytes.TrimSpace(arguments)) == 0:
+		return t, []byte("{}")
+	case t.kind == kindSearch && !isObject(arguments):
+		return t, fields{{"query", quote(string(customInput(arguments)))}}.json()
+	case t.kind == kindSearch:
+		return t, bytes.Map(blankLineBreaks, arguments) // it is sent as an object, on one line
+	default:
+		return t, arguments
+	}
+}
+
+func blankLineBreaks(r rune) rune {
+	if r == '\n' || r == '\r' {
+		return ' '
+	}
+	return r
+}
+
+// repairArguments undoes two slips that leave no doubt: an object encoded
+// twice, and line breaks left raw inside its strings. Anything else is passed
+// on, for Codex to tell the model.
+func repairArguments(arguments []byte) []byte {
+	if isObject(arguments) {
+		return arguments
+	}
+	if inner := inspect(arguments).word(); isObject(inner) {
+		return inner
+	}
+	escaped, quoted := make([]byte, 0, len(arguments)), false
+	for i := 0; i < len(arguments); i++ {
+		switch c := arguments[i]; {
+		case c == '\\' && i+1 < len(arguments):
+			i++
+			escaped = append(escaped, c, arguments[i])
+		case c < ' ' && quoted:
+			escaped = fmt.Appendf(escaped, `\u%04x`, c)
+		default:
+			quoted = quoted != (c == '"')
+			escaped = append(escaped, c)
+		}
+	}
+	if isObject(escaped) {
+		return escaped
+	}
+	return arguments
+}
+
+// customInput unwraps {"input": …}. A model may also choose another key, or
+// write the bare input as it was trained to.
+func customInput(arguments []byte) []byte {
+	if !jx.Valid(arguments) {
+		return arguments
+	}
+	value := jx.Raw(arguments)
+	switch object := fieldsOf(arguments); {
+	case object.get("input") != nil:
+		value = object.get("input")
+	case len(object) == 1 && object[0].value.Type() == jx.String:
+		value = object[0].value
+	}
+	if value.Type() == jx.String {
+		return inspect(value).text().appendPlain(nil)
+	}
+	return value
+}

@@ -1,0 +1,201 @@
+package apicompat
+
+import (
+	"errors"
+
+	"github.com/go-faster/jx"
+)
+
+// chunk is one event of a provider's stream, or its whole reply.
+type chunk struct {
+	content   text
+	reasoning text
+	details   jx.Raw // reasoning_details
+	calls     []fragment
+	finish    []byte
+	usage     jx.Raw
+	chosen    bool // it has a choice
+	failed    bool // it reports an error
+}
+
+// fragment is a piece of a tool call.
+type fragment struct {
+	index     int // -1 if absent
+	id, name  string
+	arguments text
+}
+
+func (c *chunk) decode(d *decoder, data []byte) error {
+	*c = chunk{calls: c.calls[:0]}
+	d.ResetBytes(data)
+	d.lenient, d.err = true, nil
+	if d.Next() != jx.Object {
+		return errors.New("not an object")
+	}
+	complains := false
+	for key := range d.object {
+		switch string(key) {
+		case "choices":
+			for range d.array {
+				if c.chosen {
+					d.skip()
+					continue
+				}
+				c.chosen = true
+				c.decodeChoice(d)
+			}
+		case "usage":
+			c.usage = orElse(d.raw(), c.usage)
+		case "error":
+			c.decodeError(d)
+		case "base_resp":
+			c.failed = inspect(d.member("status_code")).int() != 0 || c.failed
+		case "message", "msg", "detail":
+			complains = d.raw() != nil
+		default:
+			d.skip()
+		}
+	}
+	c.failed = c.failed || complains && !c.chosen && c.usage == nil
+	return d.end()
+}
+
+func (c *chunk) decodeError(d *decoder) {
+	switch string(d.raw()) {
+	case "", `""`, "{}", "false":
+	default:
+		c.failed = true
+	}
+}
+
+func (c *chunk) decodeChoice(d *decoder) {
+	var whole jx.Raw
+	streamed := false
+	for key := range d.object {
+		switch string(key) {
+		case "delta":
+			streamed = d.Next() == jx.Object
+			c.decodeDelta(d)
+		case "message":
+			whole = d.raw()
+		case "finish_reason":
+			c.finish = d.word()
+		case "usage":
+			c.usage = orElse(d.raw(), c.usage)
+		case "error":
+			c.decodeError(d)
+		default:
+			d.skip()
+		}
+	}
+	// Beside a delta, a message only repeats what has been streamed.
+	if whole != nil && !streamed {
+		c.decodeDelta(inspect(whole))
+		for i := range c.calls {
+			c.calls[i].index = i
+		}
+	}
+}
+
+func (c *chunk) decodeDelta(d *decoder) {
+	for key := range d.object {
+		switch string(key) {
+		case "content", "refusal":
+			c.decodeContent(d, &c.content)
+		case "reasoning_content", "reasoning":
+			if t := d.text(); len(c.reasoning) == 0 { // some providers send both
+				c.reasoning = t
+			}
+		case "reasoning_details":
+			c.details = d.raw()
+		case "tool_calls":
+			for range d.array {
+				c.calls = append(c.calls, decodeFragment(d))
+			}
+		case "function_call":
+			c.calls = append(c.calls, decodeFragment(d))
+		default:
+			d.skip()
+		}
+	}
+}
+
+// decodeContent adds a string to into, or a list of text and thinking parts.
+func (c *chunk) decodeContent(d *decoder, into *text) {
+	if d.Next() != jx.Array {
+		if t := d.text(); len(*into) == 0 {
+			*into = t
+		} else {
+			*into = append(*into, t...)
+		}
+		return
+	}
+	for range d.array {
+		for key := range d.object {
+			switch name := string(key); {
+			case name == "text" && d.Next() == jx.String:
+				c.decodeContent(d, into)
+			case name == "thinking" && into != &c.reasoning:
+				c.decodeContent(d, &c.reasoning)
+			default:
+				d.skip()
+			}
+		}
+	}
+}
+
+func decodeFragment(d *decoder) fragment {
+	f := fragment{index: -1}
+	f.decode(d, true)
+	return f
+}
+
+func (f *fragment) decode(d *decoder, top bool) {
+	for key := range d.object {
+		switch name := string(key); {
+		case name == "index" && d.Next() == jx.Number:
+			f.index = d.int()
+		case name == "id":
+			f.id = d.text().String()
+		case name == "name":
+			f.name = d.text().String()
+		case name == "arguments" && d.Next() == jx.String:
+			f.arguments = d.text()
+		case name == "arguments":
+			f.arguments = escape(d.raw())
+		case name == "function" && top:
+			f.decode(d, false)
+		default:
+			d.skip()
+		}
+	}
+}
+
+// Usage counts the tokens of one request.
+type Usage struct{ Input, Cached, Output, Reasoning, Total int }
+
+func decodeUsage(data []byte) (u Usage) {
+	d := inspect(data)
+	for key := range d.object {
+		switch string(key) {
+		case "prompt_tokens", "input_tokens":
+			u.Input = max(u.Input, d.int())
+		case "completion_tokens", "output_tokens":
+			u.Output = max(u.Output, d.int())
+		case "total_tokens":
+			u.Total = d.int()
+		case "prompt_cache_hit_tokens", "cached_tokens":
+			u.Cached = max(u.Cached, d.int())
+		case "prompt_tokens_details":
+			u.Cached = max(u.Cached, inspect(d.member("cached_tokens")).int())
+		case "reasoning_tokens":
+			u.Reasoning = max(u.Reasoning, d.int())
+		case "completion_tokens_details":
+			u.Reasoning = max(u.Reasoning, inspect(d.member("reasoning_tokens")).int())
+		default:
+			d.skip()
+		}
+	}
+	u.Total = max(u.Total, u.Input+u.Output)
+	return u
+}

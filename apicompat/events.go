@@ -1,0 +1,259 @@
+package apicompat
+
+import (
+	"crypto/rand"
+	"strconv"
+	"time"
+)
+
+// events writes a response, and the events that build it if it is streamed.
+// One item is open at a time, because Codex gives every delta to the latest.
+type events struct {
+	writer
+	stream   bool
+	id       string
+	model    string
+	created  int
+	sequence int
+	index    int    // of the open or next item
+	output   writer // the finished items
+
+	itemID    string
+	open      *prose
+	text      []byte // of the open item
+	deltaHead []byte // its delta events, up to the sequence number
+}
+
+// prose describes an item whose text is streamed.
+type prose struct {
+	idPrefix   string
+	fields     string // of the item, up to its list of parts
+	partType   string
+	partEvent  string
+	textEvent  string
+	indexField string
+}
+
+var (
+	messageProse = prose{
+		"msg", `,"type":"message","role":"assistant","content":[`, `{"type":"output_text","annotations":[],"text":`,
+		"response.content_part", "response.output_text", `,"content_index":0`,
+	}
+	reasoningProse = prose{
+		"rs", `,"type":"reasoning","summary":[`, `{"type":"summary_text","text":`,
+		"response.reasoning_summary_part", "response.reasoning_summary_text", `,"summary_index":0`,
+	}
+)
+
+// outcome is how a response stands.
+type outcome struct {
+	status  string
+	reason  string // why it is incomplete
+	failure *Failure
+	usage   *Usage
+}
+
+func (e *events) begin(model string, stream bool) {
+	e.stream, e.id, e.model, e.created = stream, rand.Text(), model, int(time.Now().Unix())
+	if stream {
+		e.Grow(4 << 10)
+	}
+	e.progress("response.created")
+}
+
+// event writes one event, with the fields that body adds.
+func (e *events) event(kind string, body func()) {
+	if e.stream {
+		e.head(kind)
+		body()
+		e.tail()
+	}
+}
+
+func (w *writer) head(kind string) {
+	w.lit("event: ")
+	w.lit(kind)
+	w.str("\ndata: {\"type\":", kind)
+}
+
+func (e *events) tail() {
+	e.int(`,"sequence_number":`, e.sequence)
+	e.lit("}\n\n")
+	e.sequence++
+}
+
+func (e *events) progress(kind string) {
+	e.event(kind, func() { e.response(`,"response":`, outcome{status: "in_progress"}, nil) })
+}
+
+func (e *events) end(o outcome) {
+	if !e.stream {
+		e.response("", o, e.output.Buf)
+		e.lit("\n")
+	}
+	e.event("response."+o.status, func() { e.response(`,"response":`, o, e.output.Buf) })
+}
+
+func (e *events) response(before string, o outcome, items []byte) {
+	e.lit(before)
+	e.str(`{"id":`, "resp_"+e.id)
+	e.int(`,"object":"response","created_at":`, e.created)
+	e.str(`,"model":`, e.model)
+	e.str(`,"status":`, o.status)
+	e.raw(`,"output":[`, items)
+	e.ArrEnd()
+	if o.reason != "" {
+		e.str(`,"incomplete_details":{"reason":`, o.reason)
+		e.ObjEnd()
+	}
+	if o.failure != nil {
+		e.lit(`,"error":`)
+		o.failure.write(&e.writer)
+	}
+	if u := o.usage; u != nil {
+		e.int(`,"usage":{"input_tokens":`, u.Input)
+		e.int(`,"input_tokens_details":{"cached_tokens":`, u.Cached)
+		e.int(`},"output_tokens":`, u.Output)
+		e.int(`,"output_tokens_details":{"reasoning_tokens":`, u.Reasoning)
+		e.int(`},"total_tokens":`, u.Total)
+		e.ObjEnd()
+	}
+	e.ObjEnd()
+}
+
+// added opens an item, whose fields body writes.
+func (e *events) added(idPrefix string, body func(*writer)) {
+	e.itemID = idPrefix + "_" + e.id + "_" + strconv.Itoa(e.index)
+	e.event("response.output_item.added", func() {
+		e.int(`,"output_index":`, e.index)
+		e.str(`,"item":{"status":"in_progress","id":`, e.itemID)
+		body(&e.writer)
+		e.ObjEnd()
+	})
+}
+
+// done closes the open item, whose fields body writes.
+func (e *events) done(status string, body func(*writer)) {
+	w := &e.output
+	w.next()
+	start := len(w.Buf)
+	w.str(`{"status":`, status)
+	w.str(`,"id":`, e.itemID)
+	body(w)
+	w.ObjEnd()
+	e.event("response.output_item.done", func() {
+		e.int(`,"output_index":`, e.index)
+		e.raw(`,"item":`, w.Buf[start:])
+	})
+	e.index++
+}
+
+// address writes the fields that tie an event to the open item.
+func (e *events) address(w *writer) {
+	w.str(`,"item_id":`, e.itemID)
+	w.int(`,"output_index":`, e.index)
+	if e.open != nil {
+		w.lit(e.open.indexField)
+	}
+}
+
+// valueEvent writes an event that gives the open item one string.
+func (e *events) valueEvent(kind, before string, value []byte) {
+	e.event(kind, func() {
+		e.address(&e.writer)
+		e.bytes(before, value)
+	})
+}
+
+func (e *events) partEvent(phase string) {
+	e.event(e.open.partEvent+phase, func() {
+		e.address(&e.writer)
+		e.lit(`,"part":`)
+		e.bytes(e.open.partType, e.text)
+		e.ObjEnd()
+	})
+}
+
+// delta adds text to an item of kind p, which it opens if need be.
+func (e *events) delta(p *prose, piece []byte) {
+	if len(piece) == 0 {
+		return
+	}
+	if e.open != p {
+		e.openProse(p)
+	}
+	e.text = append(e.text, piece...)
+	if e.stream {
+		e.Raw(e.deltaHead)
+		e.bytes(`,"delta":`, piece)
+		e.tail()
+	}
+}
+
+func (e *events) openProse(p *prose) {
+	e.closeProse("completed")
+	e.added(p.idPrefix, func(w *writer) { w.lit(p.fields + "]") })
+	e.open, e.text = p, e.text[:0]
+	e.partEvent(".added")
+
+	var head writer
+	head.head(p.textEvent + ".delta")
+	e.address(&head)
+	e.deltaHead = head.Buf
+}
+
+func (e *events) closeProse(status string) {
+	p := e.open
+	if p == nil {
+		return
+	}
+	e.valueEvent(p.textEvent+".done", `,"text":`, e.text)
+	e.partEvent(".done")
+	e.done(status, func(w *writer) {
+		w.bytes(p.fields+p.partType, e.text)
+		w.lit("}]")
+	})
+	e.open = nil
+}
+
+// carrier sends a reasoning item that only holds something for the next request.
+func (e *events) carrier(content []byte) {
+	empty := func(w *writer) { w.lit(reasoningProse.fields + "]") }
+	e.added(reasoningProse.idPrefix, empty)
+	e.done("completed", func(w *writer) {
+		empty(w)
+		w.bytes(`,"encrypted_content":`, content)
+	})
+}
+
+// call sends a whole tool call, as the type of item that t was declared for.
+func (e *events) call(t *tool, callID string, payload []byte) {
+	if t.kind == kindSearch {
+		body := func(w *writer) {
+			w.str(`,"type":"tool_search_call","execution":"client","call_id":`, callID)
+			w.raw(`,"arguments":`, payload)
+		}
+		e.added("tsc", body)
+		e.done("completed", body)
+		return
+	}
+	idPrefix, kind, family, payloadField := "fc", "function_call", "response.function_call_arguments", `,"arguments":`
+	if t.kind == kindCustom {
+		idPrefix, kind, family, payloadField = "ctc", "custom_tool_call", "response.custom_tool_call_input", `,"input":`
+	}
+	body := func(payload []byte) func(*writer) {
+		return func(w *writer) {
+			w.str(`,"type":`, kind)
+			w.str(`,"call_id":`, callID)
+			w.str(`,"name":`, t.name)
+			if t.namespace != "" {
+				w.str(`,"namespace":`, t.namespace)
+			}
+			w.bytes(payloadField, payload)
+		}
+	}
+	e.added(idPrefix, body(nil))
+	e.valueEvent(family+".delta", `,"delta":`, payload)
+	e.valueEvent(family+".done", payloadField, payload)
+	e.done("completed", body(payload))
+}

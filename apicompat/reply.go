@@ -1,0 +1,196 @@
+package apicompat
+
+import (
+	"cmp"
+	"crypto/rand"
+	"net/http"
+	"strings"
+
+	"github.com/go-faster/jx"
+)
+
+// Reply translates a provider's answer to one request. Feed it the body, a
+// stream or a whole JSON reply, in pieces of any size, then call End. Its
+// Output is events if the request asked for a stream, else one response.
+//
+// A Reply does not refer to the request's bytes, and is not safe for concurrent use.
+type Reply struct {
+	// Redact, if set, edits the message of a failure before it is written.
+	Redact func(string) string
+
+	tools   *registry
+	usedIDs map[string]int
+	out     events
+
+	framing framing
+	decoder decoder
+	chunk   chunk
+
+	answer, reasoning characters
+	tags              thinkTags
+	details           details
+	calls             drafts
+	size              int // of the content so far
+	finish            string
+	usage             *Usage
+
+	status  string // set once the reply has ended
+	failure *Failure
+}
+
+// NewReply begins the reply to r.
+func (r *Request) NewReply() *Reply {
+	reply := &Reply{tools: r.tools, usedIDs: r.history.ids}
+	reply.out.begin(r.Model, r.Stream)
+	return reply
+}
+
+// Output returns what has become ready since the last call. The bytes are valid
+// until the next call of any method.
+func (r *Reply) Output() []byte {
+	ready := r.out.Buf
+	r.out.Reset()
+	return ready
+}
+
+// Status is "completed", "incomplete" or "failed" once the reply has ended, and empty before.
+func (r *Reply) Status() string { return r.status }
+
+// Failure says why the reply failed, if it did.
+func (r *Reply) Failure() *Failure { return r.failure }
+
+// Finished reports whether the model has said that it is done. Only usage can follow.
+func (r *Reply) Finished() bool { return r.finish != "" }
+
+// Usage returns the provider's token counts, which are zero if it gave none.
+func (r *Reply) Usage() Usage { return *cmp.Or(r.usage, new(Usage)) }
+
+// KeepAlive adds an event that resets Codex's idle timer, which a comment does not.
+func (r *Reply) KeepAlive() {
+	if r.status == "" {
+		r.out.progress("response.in_progress")
+	}
+}
+
+// Fail ends the reply in failure. An unfinished item stays so, which keeps it
+// out of the history that Codex retries with.
+func (r *Reply) Fail(f *Failure) {
+	if r.status != "" {
+		return
+	}
+	if r.Redact != nil {
+		f.Message = r.Redact(f.Message)
+	}
+	r.status, r.failure = "failed", f
+	r.out.end(outcome{status: r.status, failure: f, usage: r.usage})
+}
+
+// apply takes in the chunk that has just been decoded from data.
+func (r *Reply) apply(data []byte) {
+	c := &r.chunk
+	if c.failed {
+		r.Fail(reported(data))
+		return
+	}
+	if c.details != nil {
+		if readable := r.details.add(c.details); len(c.reasoning) == 0 {
+			c.reasoning = readable
+		}
+	}
+	if len(c.reasoning) > 0 {
+		r.say(r.reasoning.decode(c.reasoning), nil)
+	}
+	if len(c.content) > 0 {
+		r.say(r.tags.split(r.answer.decode(c.content)))
+	}
+	for _, f := range c.calls {
+		r.calls.add(f)
+		r.size += len(f.id) + len(f.name) + len(f.arguments)
+	}
+	if c.usage != nil {
+		if usage := decodeUsage(c.usage); usage.Total > 0 {
+			r.usage = &usage
+		}
+	}
+	// A later "stop" must not hide that the reply was cut short.
+	if finish := string(c.finish); finish != "" && finish != "null" && (r.finish == "" || finish != "stop") {
+		r.finish = strings.ToLower(finish)
+	}
+	if r.size += len(c.content) + len(c.reasoning) + len(c.details); r.size > MaxBytes {
+		r.Fail(tooLong())
+	}
+}
+
+func tooLong() *Failure {
+	return &Failure{Code: CodeFatal, Status: http.StatusBadGateway, Message: "the provider's reply is larger than 64 MiB"}
+}
+
+func (r *Reply) say(reasoning, answer []byte) {
+	r.out.delta(&reasoningProse, reasoning)
+	r.out.delta(&messageProse, answer)
+}
+
+// conclude ends a reply that the provider says is whole.
+func (r *Reply) conclude() {
+	r.say(r.tags.rest())
+	end := outcome{status: "completed", usage: r.usage}
+	switch r.finish {
+	case "length", "max_tokens":
+		end.status, end.reason = "incomplete", "max_output_tokens"
+	case "content_filter":
+		end.status, end.reason = "incomplete", "content_filter"
+	default:
+		if f := r.fault(); f != nil {
+			r.Fail(f)
+			return
+		}
+	}
+	r.out.closeProse(end.status)
+	if end.status == "completed" {
+		r.sendCalls()
+	}
+	r.status = end.status
+	r.out.end(end)
+}
+
+// fault finds the failure in a reply that looks like a success. A turn without
+// a call just ends, so a lost call must not pass.
+func (r *Reply) fault() *Failure {
+	switch {
+	case r.finish == "sensitive":
+		return &Failure{Code: CodeFatal, Status: http.StatusBadRequest, Message: "the provider's content filter stopped the reply (sensitive)"}
+	case r.finish == "model_context_window_exceeded":
+		return &Failure{Code: CodeOverflow, Status: http.StatusBadRequest, Message: "the model's context window is full (" + r.finish + ")"}
+	case containsAny(r.finish, "error", "insufficient", "abort", "malformed"):
+		return Transient("the provider gave up on the reply (%s)", r.finish)
+	case len(r.calls.list) == 0 && (r.finish == "tool_calls" || r.finish == "function_call"):
+		return Transient("the provider announced a tool call but sent none")
+	case r.size == 0 && r.finish == "":
+		return Transient("the provider sent an empty reply")
+	}
+	for _, d := range r.calls.list {
+		if d.name == "" {
+			return Transient("the provider sent a tool call without a name")
+		}
+		if r.finish == "" && d.opens() && !jx.Valid(repairArguments(d.arguments.appendPlain(nil))) {
+			return Transient("the provider's reply ended in the middle of a tool call")
+		}
+	}
+	return nil
+}
+
+func (r *Reply) sendCalls() {
+	if len(r.calls.list) > 0 && len(r.details) > 0 {
+		r.out.carrier(r.details.carrier())
+	}
+	taken := map[string]bool{}
+	for _, d := range r.calls.list {
+		id := d.id
+		if id == "" || taken[id] || r.usedIDs[id] > 0 {
+			id = "call_" + rand.Text()
+		}
+		taken[id] = true
+		t, payload := d.finished(r.tools)
+		r.out.call(t, id, payload)
+	}
+}
