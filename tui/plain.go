@@ -36,8 +36,8 @@ type Plain struct {
 // exchange is one message or command, and the wait for what becomes of it.
 type exchange struct {
 	*Plain
-	input     runner.Input
-	isCommand bool
+	input   runner.Input
+	command string // its name, if the input is one
 
 	current *started // the latest turn to begin after the input was sent
 	turn    string   // that has the input
@@ -55,7 +55,7 @@ type started struct {
 func (p *Plain) Send(ctx context.Context, text string, images []string) error {
 	x := &exchange{Plain: p, input: newInput(p.Session, text)}
 	x.input.Images = images
-	_, _, x.isCommand = runner.ParseCommand(text)
+	x.command, _, _ = runner.ParseCommand(text)
 
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
@@ -64,7 +64,7 @@ func (p *Plain) Send(ctx context.Context, text string, images []string) error {
 		return err
 	}
 	for event := range events {
-		if x.seen = event.Time; event.Kind == turn.Synced {
+		if event.Kind == turn.Synced {
 			break
 		}
 	}
@@ -79,7 +79,7 @@ func (p *Plain) Send(ctx context.Context, text string, images []string) error {
 }
 
 func (x *exchange) submit(ctx context.Context) error {
-	if x.seen = time.Now(); !x.isCommand {
+	if x.seen = time.Now(); x.command == "" {
 		return x.Client.Submit(ctx, x.input)
 	}
 	reply, err := x.Client.Execute(ctx, x.input)
@@ -100,7 +100,8 @@ func (x *exchange) follow(ctx context.Context, events <-chan turn.Event) (err er
 		}
 		handled := x.seen
 		for event := range events {
-			if event.Kind == turn.Synced || again && !event.Time.After(handled) {
+			ourEnd := event.End != nil && event.Turn == x.turn // after a crash, it is dated back
+			if event.Kind == turn.Synced || again && !event.Time.After(handled) && !ourEnd {
 				continue
 			}
 			x.seen = event.Time
@@ -138,14 +139,14 @@ func (x *exchange) handle(ctx context.Context, e turn.Event) error {
 	case e.Kind == turn.Started:
 		x.current = new(started)
 	case e.Turn == "":
-		x.over = x.isCommand && (e.Kind == turn.Noticed || e.Kind == turn.Switched)
+		x.over = x.command != "" && (e.Kind == turn.Noticed || e.Kind == turn.Switched)
 		return x.print(e)
 	}
 	held := cmp.Or(x.current, &started{heard: true})
 	held.events = append(held.events, e)
 	switch {
 	case e.Message != nil && e.Message.ID == x.input.ID,
-		x.isCommand && (x.current != nil || e.End != nil),
+		x.command == "run" && x.current != nil,                        // which submits an earlier message, under its id
 		e.End != nil && e.End.Status != turn.Completed && !held.heard: // it ended before it could hear
 		x.turn, x.shared = e.Turn, held.heard
 		for _, e := range held.events {
@@ -196,7 +197,7 @@ func (x *exchange) print(e turn.Event) error {
 		return writeText(x.Out, e.Text+"\n\n")
 	case e.End != nil:
 		return writeText(x.Out, e.End.Answer)
-	case e.Notice != nil && x.isCommand:
+	case e.Notice != nil && x.command != "":
 		return cmp.Or(writeText(x.Out, e.Notice.Text), writeText(x.Out, e.Notice.Diff))
 	case e.Notice != nil:
 		x.remark(e.Notice.Text)

@@ -120,7 +120,7 @@ func (c *chat) banner() []ink.Line {
 		ink.Faint.Line(about),
 	}
 	if c.Demo {
-		lines = append(lines, nil, ink.Yellow.Line("This is the demo: the real Codex with a scripted model, in a scratch directory. Send any message."))
+		lines = append(lines, nil, ink.Yellow.Line("This is the demo: the real Codex on a scripted model. Send any message."))
 	}
 	return lines
 }

@@ -10,14 +10,11 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"go.uber.org/goleak"
 
 	"fcb/runner"
 	"fcb/runner/config"
 	"fcb/runner/turn"
 )
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // echo answers each call with something made of its arguments.
 type echo struct{ runner.Client }

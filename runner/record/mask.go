@@ -1,16 +1,15 @@
 package record
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 
 	"fcb/runner/turn"
 )
 
-// Mask hides secrets in events, in place, and returns those that remain. A
+// maskEvents hides secrets in events, in place, and returns those that remain. A
 // secret can span deltas, so the deltas of a text that holds one become a single delta.
-func Mask(events []turn.Event, mask func(string) string) []turn.Event {
+func maskEvents(events []turn.Event, mask func(string) string) []turn.Event {
 	type stream struct {
 		kind turn.Kind
 		item string
@@ -21,7 +20,7 @@ func Mask(events []turn.Event, mask func(string) string) []turn.Event {
 			key := stream{e.Kind, e.Item}
 			streams[key] = append(streams[key], e)
 		} else {
-			maskStrings(reflect.ValueOf(e), mask)
+			*e = e.MapText(mask)
 		}
 	}
 	for _, deltas := range streams {
@@ -40,26 +39,4 @@ func Mask(events []turn.Event, mask func(string) string) []turn.Event {
 
 func isDelta(e turn.Event) bool {
 	return e.Kind == turn.TextDelta || e.Kind == turn.ReasoningDelta || e.Kind == turn.OutputDelta
-}
-
-// maskStrings reaches every string in a value, so that a field added to an event cannot be forgotten.
-func maskStrings(v reflect.Value, mask func(string) string) {
-	switch v.Kind() {
-	case reflect.String:
-		if v.CanSet() && v.Type() == reflect.TypeFor[string]() { // and not a name such as a Kind
-			v.SetString(mask(v.String()))
-		}
-	case reflect.Pointer:
-		maskStrings(v.Elem(), mask)
-	case reflect.Struct:
-		for i := range v.NumField() {
-			if field := v.Field(i); field.CanSet() {
-				maskStrings(field, mask)
-			}
-		}
-	case reflect.Slice, reflect.Map:
-		for _, element := range v.Seq2() {
-			maskStrings(element, mask)
-		}
-	}
 }

@@ -35,7 +35,7 @@ type header struct {
 
 // Write writes a turn's events, after hiding secrets in them with mask. It changes events.
 func Write(w io.Writer, events []turn.Event, program string, mask func(string) string) error {
-	events = Mask(events, mask)
+	events = maskEvents(events, mask)
 	out := bufio.NewWriter(w)
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)

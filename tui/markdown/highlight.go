@@ -97,7 +97,7 @@ func (h *highlighter) token(line string, at int) (size int, style ink.Style) {
 		return size, numberStyle
 	case h.language.keywords[word] || h.language.anyCase && h.language.keywords[strings.ToLower(word)]:
 		return size, keywordStyle
-	case strings.HasPrefix(rest, "("), h.language.isKey(rest):
+	case strings.HasPrefix(rest, "("), h.language.isKey(rest), h.language.commands && beginsCommand(line[:at]):
 		return size, nameStyle
 	}
 	return size, ink.Plain
@@ -118,6 +118,11 @@ func (h *highlighter) inside(text string, at int) (int, ink.Style) {
 		}
 	}
 	return len(text), r.style
+}
+
+func beginsCommand(before string) bool {
+	before = strings.TrimRight(before, " \t")
+	return before == "" || strings.IndexByte("|&;(", before[len(before)-1]) >= 0
 }
 
 func isWordByte(c byte) bool {

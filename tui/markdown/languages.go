@@ -13,6 +13,7 @@ type language struct {
 	anyCase  bool // of keywords
 	dashes   bool // words can hold - . and /
 	keys     bool // a word before : or = is a key
+	commands bool // the first word of each is a name
 	diff     bool
 }
 
@@ -60,7 +61,7 @@ var languages = sync.OnceValue(func() map[string]*language {
 		slashes, stars, double, single)
 	add("rb ruby", language{}, flow+"begin case class def do elsif end ensure module nil require rescue self then unless until when yield", hash, double, single)
 	add("lua", language{}, flow+"and do elseif end function in local nil not or repeat then until", comment("--", ""), double, single)
-	add("sh bash zsh shell console fish make makefile", language{dashes: true}, "case do done elif else esac export fi for function if in local return then until while",
+	add("sh bash zsh shell console fish make makefile", language{dashes: true, commands: true}, "case do done elif else esac export fi for function if in local return then until while",
 		hash, quote(`"`, true), raw("'"))
 	add("dockerfile docker", language{dashes: true}, "ADD ARG AS CMD COPY ENTRYPOINT ENV EXPOSE FROM LABEL RUN USER VOLUME WORKDIR", hash, double, single)
 	add("sql mysql postgres postgresql sqlite", language{anyCase: true}, "alter and as by case create delete distinct drop else end exists from group having in index insert into is join key left limit not null on or order primary select set table then union update values when where with",
