@@ -1,5 +1,118 @@
 package cmd
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
 
-func newServeCommand(*globals) *cobra.Command { return &cobra.Command{Use: "serve"} }
+	"github.com/gofrs/flock"
+	"github.com/spf13/cobra"
+
+	"fcb/cmd/logging"
+	"fcb/cmd/wire"
+	"fcb/feishu"
+	"fcb/feishu/nodeimport"
+	"fcb/runner/codex"
+	"fcb/runner/config"
+	"fcb/runner/control"
+)
+
+// shutdownBudget keeps the whole of a shutdown under the ten seconds that are promised.
+const shutdownBudget = 8 * time.Second
+
+func newServeCommand(g *globals) *cobra.Command {
+	return &cobra.Command{
+		Use:   "serve",
+		Short: "Serve every configured bot",
+		Long: `Serve every configured bot, run scheduled messages, and let fcb chat attach.
+
+One instance runs per home. On SIGTERM it tells the chats whose turns it has to
+cut and exits within ten seconds; what was waiting runs when it is back.`,
+		Example: `  fcb serve
+  FCB_HOME=/srv/fcb fcb serve`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(c *cobra.Command, _ []string) error {
+			cfg, err := config.Load(g.configFile)
+			if err != nil {
+				return err
+			}
+			if len(cfg.Projects) == 0 {
+				return fmt.Errorf("no project is configured in %s; run `fcb init` to add one", cfg.File)
+			}
+			lock, err := lockHome(cfg)
+			if err != nil {
+				return err
+			}
+			defer lock.Close()
+			log, file := logging.New(cfg, c.ErrOrStderr())
+			defer file.Close()
+			for _, warning := range cfg.Warnings {
+				log.Warn(warning)
+			}
+			return serve(c.Context(), cfg, log)
+		},
+	}
+}
+
+// lockHome keeps a second serve away, which would take half of each bot's messages.
+func lockHome(cfg *config.Config) (*flock.Flock, error) {
+	if err := os.MkdirAll(cfg.RunDir(), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(cfg.RunDir(), "serve.lock"))
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		err = fmt.Errorf("fcb serve is already running on %s; `fcb status` shows it", cfg.Home)
+	}
+	return lock, err
+}
+
+func serve(ctx context.Context, cfg *config.Config, log *slog.Logger) (err error) {
+	binary, err := codex.Find(cfg.CodexPath)
+	if err != nil {
+		return err
+	}
+	codexVersion, err := binary.Version(ctx)
+	if err != nil {
+		return err
+	}
+	stack, err := wire.Open(ctx, cfg, wire.Options{Log: log, Version: Version()})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, stack.Close()) }()
+	bots, err := feishu.New(ctx, feishu.Options{Config: cfg, Store: stack.Store, Engine: stack.Engine, Log: log})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		// The engine goes first, so that the chats hear of the turns that it cuts.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownBudget)
+		defer cancel()
+		err = errors.Join(err, stack.Engine.Close(), bots.Close(ctx))
+		log.Info("stopped")
+	}()
+	if err := nodeimport.Run(ctx, cfg, stack.Store, log); err != nil {
+		return err
+	}
+	if err := stack.Engine.Serve(ctx, bots); err != nil {
+		return err
+	}
+	socket, err := control.Listen(cfg, stack.Engine, func(ctx context.Context) (all []control.Bot) {
+		for _, bot := range bots.Status(ctx) {
+			all = append(all, control.Bot(bot))
+		}
+		return all
+	}, Version())
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, socket.Close()) }()
+	log.Info("serving", "version", Version(), "codex", codexVersion, "home", cfg.Home, "projects", len(cfg.Projects))
+	return bots.Run(ctx)
+}
