@@ -101,11 +101,7 @@ func (s *Store) Events(ctx context.Context, t Turn) ([]turn.Event, error) {
 // Prune deletes the finished turns that started before a time, and the oldest
 // ones beyond a total size.
 func (tx *Tx) Prune(before time.Time, maxBytes int64) error {
-	pruned, err := tx.Changed(`DELETE FROM turns WHERE status != 'running' AND (started < ? OR seq <= (
+	return tx.Run(`DELETE FROM turns WHERE status != 'running' AND (started < ? OR seq <= (
 		SELECT max(seq) FROM (SELECT seq, sum(bytes) OVER (ORDER BY seq DESC) AS total FROM turns) WHERE total > ?))`,
 		before.UnixMilli(), maxBytes)
-	if !pruned {
-		return err
-	}
-	return tx.Run(`PRAGMA incremental_vacuum`)
 }

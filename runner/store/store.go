@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
@@ -33,7 +34,13 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err := createPrivate(path); err != nil {
 		return nil, fmt.Errorf("create the database: %w", err)
 	}
-	writer, err := connect(path, 1, "_txlock=immediate&_pragma=auto_vacuum(incremental)&_pragma=journal_mode(wal)"+
+	// Of two processes that switch a new file to WAL at once, SQLite fails one instead of waiting.
+	opening := flock.New(filepath.Dir(path), flock.SetFlag(os.O_RDONLY))
+	if err := opening.Lock(); err != nil {
+		return nil, err
+	}
+	defer opening.Close()
+	writer, err := connect(path, 1, "_txlock=immediate&_pragma=journal_mode(wal)"+
 		"&_pragma=synchronous(full)&_pragma=foreign_keys(on)&_pragma=journal_size_limit(8388608)")
 	if err != nil {
 		return nil, err
