@@ -87,7 +87,7 @@ func (p *Policy) read(project, ref string) (path string, content []byte, err err
 	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return "", nil, errors.New("there is no such file")
 	}
-	for _, dir := range append([]string{project}, p.config.Media.OutboundDirs...) {
+	for _, dir := range slices.Concat(p.config.Media.OutboundDirs, []string{project}) {
 		if rel, ok := within(dir, path); ok {
 			if p.isSecret(dir, path) {
 				return "", nil, ErrSecret
