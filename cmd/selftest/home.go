@@ -1,0 +1,134 @@
+package selftest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"fcb/cmd/wire"
+	"fcb/runner/config"
+	"fcb/runner/store"
+)
+
+func (s *suite) checkConfig() bool {
+	const remedy = "correct it, as docs/configuration.md describes"
+	cfg, err := config.Read(s.ConfigFile)
+	if err != nil {
+		for fault := range strings.Lines(err.Error()) {
+			s.trouble("config", Failed, fault, remedy)
+		}
+		return false
+	}
+	if s.cfg = cfg; cfg.Exists {
+		s.note("config", OK, cfg.File)
+	} else {
+		s.note("config", OK, "there is no "+cfg.File+" yet, which `fcb init` creates")
+	}
+	for _, warning := range cfg.Warnings {
+		s.trouble("config", Warning, warning, remedy)
+	}
+	return true
+}
+
+func (s *suite) checkProjects() {
+	for _, project := range s.cfg.SortedProjects() {
+		check := "project " + project.Name
+		if err := project.CheckPath(); err != nil {
+			s.trouble(check, Failed, strings.TrimPrefix(err.Error(), check+": "), "")
+		} else if unix.Access(project.Path, unix.R_OK|unix.X_OK) != nil {
+			s.report(check, Failed, "this user cannot read "+project.Path, "change the directory's owner or mode")
+		} else if unix.Access(project.Path, unix.W_OK) != nil && project.Codex.Sandbox != "read-only" {
+			s.report(check, Warning, "this user cannot write to "+project.Path, "change the directory's owner or mode")
+		} else {
+			s.note(check, OK, project.Path)
+		}
+	}
+}
+
+func (s *suite) checkSecrets() {
+	for _, project := range s.bots() {
+		check := "secret " + project.Name
+		if _, err := project.Feishu.ReadSecret(); err != nil {
+			s.trouble(check, Failed, err.Error(), "")
+		} else {
+			s.checkMode(check, project.Feishu.AppSecretPath)
+		}
+	}
+	for _, path := range s.cfg.EnvFiles() {
+		if _, err := os.Stat(path); err == nil {
+			s.checkMode("variables", path)
+		}
+	}
+}
+
+func (s *suite) checkMode(check, path string) {
+	if err := config.CheckPrivate(path); err != nil {
+		s.trouble(check, Warning, err.Error(), "")
+		return
+	}
+	s.note(check, OK, path)
+}
+
+func (s *suite) bots() []*config.Project {
+	return slices.DeleteFunc(s.cfg.SortedProjects(), func(p *config.Project) bool { return p.Feishu == nil })
+}
+
+// checkStore creates no database where there is none.
+func (s *suite) checkStore(ctx context.Context) {
+	const remedy = "make it belong to this user, or choose another home with FCB_HOME"
+	path := s.cfg.DatabasePath()
+	nearest := path
+	for errors.Is(unix.Access(nearest, unix.F_OK), fs.ErrNotExist) {
+		nearest = filepath.Dir(nearest)
+	}
+	if err := unix.Access(nearest, unix.W_OK); err != nil {
+		s.report("store", Failed, fmt.Sprintf("cannot write to %s: %v", nearest, err), remedy)
+		return
+	}
+	if nearest != path {
+		s.note("store", OK, path+" will be created on first use")
+		return
+	}
+	db, err := store.Open(ctx, path)
+	if err == nil {
+		err = errors.Join(db.Check(ctx), db.Close())
+	}
+	if err != nil {
+		s.trouble("store", Failed, err.Error(), remedy)
+		return
+	}
+	s.checkMode("store", path)
+}
+
+func (s *suite) checkProviders() {
+	for _, id := range slices.Sorted(maps.Keys(s.cfg.Providers)) {
+		check, provider := "provider "+id, s.cfg.Providers[id]
+		upstream, keyErr := wire.Upstream(provider)
+		_, dialectErr := upstream.FindDialect()
+		_, shadowed := s.own.Providers[id]
+		switch {
+		case dialectErr != nil && provider.WireAPI == config.WireChat:
+			s.trouble(check, Failed, dialectErr.Error(), "correct its dialect, or remove that key")
+		case shadowed:
+			s.report(check, Warning, "Codex's config.toml defines it too, and wins", "rename or remove one of the two")
+		case keyErr != nil:
+			status := Warning
+			if slices.ContainsFunc(s.cfg.SortedProjects(), func(p *config.Project) bool { return s.providerOf(p.Codex) == id }) {
+				status = Failed
+			}
+			s.trouble(check, status, strings.TrimPrefix(keyErr.Error(), check+": "), "")
+		case provider.EnvKey == "":
+			s.note(check, OK, provider.BaseURL+", without a key")
+		default:
+			s.note(check, OK, provider.BaseURL+", with the key in "+provider.EnvKey)
+		}
+	}
+}

@@ -1,0 +1,172 @@
+package selftest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"fcb/apicompat/gateway"
+	"fcb/cmd/wire"
+	"fcb/feishu"
+	"fcb/feishu/onboard"
+	"fcb/runner/config"
+	"fcb/runner/secret"
+)
+
+const (
+	probeTimeout  = 2 * time.Minute // a local model may have to load first
+	maxProbeReply = 4 << 20
+)
+
+func (s *suite) checkBots(ctx context.Context) {
+	for _, project := range s.bots() {
+		if client := s.checkCredentials(ctx, "bot "+project.Name, project.Feishu); client != nil {
+			s.checkScopes(ctx, "scopes "+project.Name, client)
+		}
+	}
+}
+
+func (s *suite) checkCredentials(ctx context.Context, check string, bot *config.Feishu) *onboard.Client {
+	appSecret, err := bot.ReadSecret()
+	if err != nil {
+		s.note(check, Skipped, "needs its secret")
+		return nil
+	}
+	var name string
+	client, err := onboard.Login(ctx, bot.BaseURL, bot.AppID, appSecret)
+	if err == nil {
+		name, err = client.BotName(ctx)
+	}
+	if err != nil {
+		s.trouble(check, Failed, err.Error(), "")
+		return nil
+	}
+	s.note(check, OK, fmt.Sprintf("%s (%s)", name, bot.AppID))
+	return client
+}
+
+func (s *suite) checkScopes(ctx context.Context, check string, client *onboard.Client) {
+	switch missing, err := client.MissingScopes(ctx); {
+	case err != nil:
+		s.trouble(check, Warning, err.Error(), "")
+	case slices.ContainsFunc(missing, func(scope feishu.Scope) bool { return !scope.Optional }):
+		s.trouble(check, Failed, client.Explain(missing), "")
+	case len(missing) > 0:
+		s.trouble(check, Warning, client.Explain(missing), "")
+	default:
+		s.note(check, OK, "all granted")
+	}
+}
+
+// probeProviders sends one request to each provider that is configured or in use.
+func (s *suite) probeProviders(ctx context.Context) {
+	models := map[string]string{}
+	for id := range s.cfg.Providers {
+		models[id] = ""
+	}
+	use := func(settings config.Codex) {
+		id := s.providerOf(settings)
+		models[id] = cmp.Or(models[id], settings.Model)
+	}
+	for _, project := range s.cfg.SortedProjects() {
+		use(project.Codex)
+	}
+	if len(s.cfg.Projects) == 0 {
+		use(s.cfg.CodexDefaults)
+	}
+	for _, id := range slices.Sorted(maps.Keys(models)) {
+		s.probeProvider(ctx, id, models[id])
+	}
+}
+
+func (s *suite) probeProvider(ctx context.Context, id, model string) {
+	check := "request " + id
+	upstream, probe, err := s.endpoint(id)
+	if err == nil && model == "" {
+		err = errors.New("no project names a model for it")
+	}
+	if err != nil {
+		s.note(check, Skipped, err.Error())
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	start := time.Now()
+	if err := probe(ctx, upstream, model); err != nil {
+		s.report(check, Failed, err.Error(), "check the provider's address, key and wireApi, and that "+model+" is one of its models with tool calling")
+		return
+	}
+	s.note(check, OK, fmt.Sprintf("%s called a tool, in %.1f s", model, time.Since(start).Seconds()))
+}
+
+type prober func(ctx context.Context, upstream gateway.Upstream, model string) error
+
+func (s *suite) endpoint(id string) (gateway.Upstream, prober, error) {
+	if own, ok := s.own.Providers[id]; ok && own.BaseURL != "" {
+		return gateway.Upstream{BaseURL: own.BaseURL, Key: cmp.Or(os.Getenv(own.EnvKey), own.Token), Headers: own.Headers}, probeResponses, nil
+	}
+	provider := s.cfg.Providers[id]
+	if provider == nil {
+		return gateway.Upstream{}, nil, errors.New("only Codex can reach it, so try `fcb chat -m hello`")
+	}
+	upstream, err := wire.Upstream(provider)
+	switch {
+	case err != nil:
+		return upstream, nil, errors.New("needs its key")
+	case provider.WireAPI == config.WireChat:
+		return upstream, gateway.Probe, nil
+	default:
+		return upstream, probeResponses, nil
+	}
+}
+
+const responsesProbe = `{"model":%s,"stream":true,"store":false,
+"input":[{"type":"message","role":"user","content":[{"type":"input_text","text":"Use the ping tool."}]}],
+"tools":[{"type":"function","name":"ping","description":"Tests the line.","parameters":{"type":"object","properties":{}}}]}`
+
+// probeResponses is gateway.Probe for a provider that Codex calls directly.
+func probeResponses(ctx context.Context, upstream gateway.Upstream, model string) error {
+	name, _ := json.Marshal(model)
+	url := strings.TrimRight(upstream.BaseURL, "/") + "/responses"
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(fmt.Appendf(nil, responsesProbe, name)))
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	if upstream.Key != "" {
+		req.Header.Set("Authorization", "Bearer "+upstream.Key)
+	}
+	for name, value := range upstream.Headers {
+		req.Header.Set(name, value)
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxProbeReply))
+	if upstream.Key != "" { // a key in Codex's config.toml is not among the known secrets
+		body = bytes.ReplaceAll(body, []byte(upstream.Key), []byte(secret.Mask))
+	}
+	switch {
+	case err != nil:
+		return err
+	case resp.StatusCode == http.StatusNotFound:
+		return fmt.Errorf(`HTTP 404, which a provider gives that needs "wireApi": "chat": %.300s`, body)
+	case resp.StatusCode != http.StatusOK:
+		return fmt.Errorf("HTTP %d: %.300s", resp.StatusCode, body)
+	case !bytes.Contains(body, []byte(`"function_call"`)):
+		return fmt.Errorf("the model did not call the tool; its reply ends: %s", bytes.ToValidUTF8(body[max(0, len(body)-300):], nil))
+	}
+	return nil
+}
