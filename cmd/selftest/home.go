@@ -41,13 +41,14 @@ func (s *suite) checkConfig() bool {
 func (s *suite) checkProjects() {
 	for _, project := range s.cfg.SortedProjects() {
 		check := "project " + project.Name
-		if err := project.CheckPath(); err != nil {
+		switch err := project.CheckPath(); {
+		case err != nil:
 			s.trouble(check, Failed, strings.TrimPrefix(err.Error(), check+": "), "")
-		} else if unix.Access(project.Path, unix.R_OK|unix.X_OK) != nil {
+		case unix.Access(project.Path, unix.R_OK|unix.X_OK) != nil:
 			s.report(check, Failed, "this user cannot read "+project.Path, "change the directory's owner or mode")
-		} else if unix.Access(project.Path, unix.W_OK) != nil && project.Codex.Sandbox != "read-only" {
+		case unix.Access(project.Path, unix.W_OK) != nil && project.Codex.Sandbox != "read-only":
 			s.report(check, Warning, "this user cannot write to "+project.Path, "change the directory's owner or mode")
-		} else {
+		default:
 			s.note(check, OK, project.Path)
 		}
 	}

@@ -50,12 +50,11 @@ func (h *host) write(name, format string, args ...any) string {
 }
 
 // standIn makes a script the configured Codex.
-func (h *host) standIn(script string) string {
+func (h *host) standIn(script string) {
 	path := h.write("codex", "#!/bin/sh\n%s\n", script)
 	if err := os.Chmod(path, 0o700); err != nil {
 		h.Fatal(err)
 	}
-	return path
 }
 
 // expect runs the self-test, which must report a line that matches each "status check: text".

@@ -185,14 +185,14 @@ func TestFaults(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	home := newHome(t, map[string]string{"bridge.env": "", "bridge.json": `{
 "codex_path": "x", "zebra": 1, "mcpServers": {}, "backup": {},
-"codexDefaults": {"modle": "m", "approval_policy": "never", "model_provider": "p", "sandbox_mode": "read-only"},
+"codexDefaults": {"modell": "m", "approval_policy": "never", "model_provider": "p", "sandbox_mode": "read-only"},
 "projects": {"a": {"path": "/no/dir", "feishu": {"appId": "c", "appSecretPath": "/no/secret", "owners": ["Ann"]}}}}`})
 	if err := os.Chmod(home+"/bridge.env", 0o644); err != nil {
 		t.Fatal(err)
 	}
 	got := mustLoad(t).Warnings
 	want := []string{
-		`:3: codexDefaults.modle is passed to Codex as it is; did you mean "model"?`,
+		`:3: codexDefaults.modell is passed to Codex as it is; did you mean "model"?`,
 		`:4: projects.a.feishu.owners[0] is "Ann", but ids here start with ou_`,
 		`backup has no "dest"`,
 		"mcpServers is ignored",
