@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"fcb/feishu/api"
 	"fcb/feishu/state"
@@ -15,12 +14,9 @@ import (
 	"fcb/runner/turn"
 )
 
-// maxCommandAge is how late a command may arrive and still be what its sender wants.
-const maxCommandAge = time.Hour
-
 // command runs a slash command from an allowed sender.
 func (b *bot) command(ctx context.Context, m *message, role state.Role, name string, args []string) error {
-	if time.Since(m.Sent) > maxCommandAge {
+	if m.stale() {
 		return b.offer(ctx, m)
 	}
 	switch name {

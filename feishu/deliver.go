@@ -41,7 +41,7 @@ func (o *outbox) deliver(ctx context.Context, p parcel) (err error) {
 		err = o.sendFile(ctx, p.route, p.id(0), p.File.Name, func() ([]byte, error) { return os.ReadFile(p.File.Path) })
 	case turn.Answered:
 		o.shareAnswer(ctx, p.id(0), p.route, p.Text)
-		err = o.conclude(ctx, p, o.draw.Answer(p.Text), o.draw.Say(o.draw.Done), false)
+		err = o.conclude(ctx, p, o.draw.Answer(p.Text), o.draw.Say(o.draw.Done), p.live != nil && time.Since(p.live.seen) >= o.timing.longTurn)
 	case turn.Ended:
 		o.shareAnswer(ctx, p.id(0), p.route, p.End.Answer)
 		err = o.end(ctx, p)

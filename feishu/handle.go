@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"fcb/feishu/inbound"
+	"fcb/feishu/nodeimport"
 	"fcb/feishu/state"
 	"fcb/runner"
 	"fcb/runner/store"
@@ -33,6 +34,11 @@ func (b *bot) handle(ctx context.Context, in *inbox, m *message) error {
 		return b.refuse(ctx, m)
 	}
 	b.nudge()
+	if !m.Route.Group {
+		if err := b.insist(ctx, func() error { return nodeimport.Claim(ctx, b.db, b.key(m.Route)) }); err != nil {
+			return err
+		}
+	}
 	switch {
 	case isCommand:
 		return b.command(ctx, m, role, name, args)

@@ -176,6 +176,9 @@ func (b *bot) gather(ctx context.Context, in *inbox, m *message) (*message, erro
 		}
 		parts, last = append(parts, next), next
 	}
+	if err := ctx.Err(); err != nil {
+		return nil, err // more may have been on their way
+	}
 	whole := *parts[len(parts)-1]
 	whole.Files, whole.Forwards, whole.Gathered = nil, nil, true
 	for _, part := range parts {

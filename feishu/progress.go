@@ -83,8 +83,10 @@ func (o *outbox) showProgress(ctx context.Context, t *liveTurn) {
 	case t.card == nil:
 		view, err = o.openCard(ctx, t, view)
 	case t.card.message == "":
+		t.shown = view
 		err = o.sendCard(ctx, t)
-		view = t.shown
+		view.Frame = "" // the chat may have an earlier attempt
+		o.markBehind(t)
 	case view.Frame == t.shown.Frame && view.Live == t.shown.Live && time.Since(t.written) < o.timing.heartbeat:
 		return
 	default:
@@ -95,10 +97,14 @@ func (o *outbox) showProgress(ctx context.Context, t *liveTurn) {
 		o.log.Debug("a progress write failed", "session", o.session, "error", err)
 		t.masked = t.masked || api.ClassOf(err) == api.Audit
 		t.shown.Frame, t.notBefore = "", time.Now().Add(api.RetryAfter(err))
-		o.mu.Lock()
-		t.behind = true
-		o.mu.Unlock()
+		o.markBehind(t)
 	}
+}
+
+func (o *outbox) markBehind(t *liveTurn) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	t.behind = true
 }
 
 func (o *outbox) view(t *liveTurn, streaming bool) card.View {
@@ -170,9 +176,6 @@ func (o *outbox) sendCard(ctx context.Context, t *liveTurn) (err error) {
 			return err
 		}
 		t.shown = o.view(t, false)
-	} else if t.writes > 0 {
-		t.shown = o.view(t, false)
-		t.shown.Frame = "" // an earlier attempt may be what the chat has
 	}
 	c.message, err = o.sendOnce(ctx, c.Route, c.UUID, api.CardContent(t.shown.Card()))
 	return err

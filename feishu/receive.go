@@ -3,6 +3,7 @@ package feishu
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"fcb/feishu/api"
@@ -30,6 +31,9 @@ type message struct {
 	stored bool // guarded by bot.mu
 }
 
+// stale reports whether a message may no longer be what its sender wants. It is then offered, not run.
+func (m *message) stale() bool { return time.Since(m.Sent) > time.Hour }
+
 // input is the id by which the engine knows a message.
 func (b *bot) input(message string) string { return b.AppID + ":" + message }
 
@@ -47,6 +51,7 @@ func (b *bot) receive(ctx context.Context, raw api.Message, group bool) error {
 			m.Addressed, raw.Mentions[i].ID = true, self
 			continue
 		}
+		mention.Bot = mention.Bot || strings.HasPrefix(mention.ID, "cli_") // history names a bot by its app
 		m.Mentions = append(m.Mentions, mention)
 		b.names.learn(mention.ID, mention.Name)
 	}

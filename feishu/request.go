@@ -51,7 +51,10 @@ func (b *bot) request(ctx context.Context, in *inbox, m *message, role state.Rol
 	case refusal != "":
 		return b.finish(ctx, m, turn.Notice{Text: string(refusal)}, release)
 	}
-	return b.say(ctx, m, strings.Join(slices.Compact(d.problems), "\n"))
+	if !m.stale() { // an offer may never be run, so it must not hold on to the background
+		release = nil
+	}
+	return b.finish(ctx, m, turn.Notice{Text: strings.Join(slices.Compact(d.problems), "\n")}, release)
 }
 
 // draft is a request while it is being put together.

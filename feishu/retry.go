@@ -13,6 +13,8 @@ import (
 
 const (
 	maxPause = 30 * time.Second
+	// quickAttempts last some minutes. A fault that outlives them counts as blocking.
+	quickAttempts = 20
 	// maxBlockedPause spares the quota while only a person can mend the cause.
 	maxBlockedPause = 30 * time.Minute
 )
@@ -75,7 +77,7 @@ func isBlocked(class api.Class) bool { return class == api.Quota || class == api
 // blocked says is worth waiting out. It ends in success, a refusal or errLater.
 func (b *bot) persevere(ctx context.Context, blocked func(api.Class) bool, call func() error) error {
 	quick, slow := b.backoff(maxPause), b.backoff(maxBlockedPause)
-	for {
+	for attempt := 1; ; attempt++ {
 		nudged := b.nudged()
 		err := call()
 		switch class := api.ClassOf(err); {
@@ -84,12 +86,12 @@ func (b *bot) persevere(ctx context.Context, blocked func(api.Class) bool, call 
 			return nil
 		case ctx.Err() != nil:
 			return errLater
-		case class == api.Transient:
+		case class == api.Transient && attempt <= quickAttempts:
 			b.log.Warn("a call to Feishu failed; trying again", "error", err)
 			if sleep(ctx, max(quick.NextBackOff(), api.RetryAfter(err))) != nil {
 				return errLater
 			}
-		case blocked(class):
+		case class == api.Transient || blocked(class):
 			b.setTrouble(err)
 			select {
 			case <-time.After(slow.NextBackOff()):

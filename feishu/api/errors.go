@@ -66,6 +66,8 @@ func ClassOf(err error) Class {
 		return Transient
 	case e.Code == 99991403:
 		return Quota
+	case e.Status == http.StatusRequestEntityTooLarge:
+		return Refused
 	case e.Status >= http.StatusInternalServerError, e.Status == http.StatusTooManyRequests, e.Code == 0:
 		return Transient
 	case e.login:

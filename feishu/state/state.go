@@ -110,10 +110,11 @@ const (
 // Prune deletes the rows that are past their age.
 func Prune(tx *store.Tx, now time.Time) error {
 	for query, age := range map[string]time.Duration{
-		`DELETE FROM feishu_inbox WHERE at < ? AND body IS NULL`: InboxAge,
-		`DELETE FROM feishu_background WHERE at < ?`:             BackgroundAge,
-		`DELETE FROM feishu_sent WHERE at < ?`:                   sentAge,
-		`DELETE FROM feishu_cards WHERE at < ?`:                  sentAge,
+		`DELETE FROM feishu_inbox WHERE at < ? AND body IS NULL`:   InboxAge,
+		`DELETE FROM feishu_background WHERE at < ?`:               BackgroundAge,
+		`DELETE FROM feishu_chats WHERE last < ? AND thread != ''`: BackgroundAge,
+		`DELETE FROM feishu_sent WHERE at < ?`:                     sentAge,
+		`DELETE FROM feishu_cards WHERE at < ?`:                    sentAge,
 	} {
 		if err := tx.Run(query, now.Add(-age).UnixMilli()); err != nil {
 			return err
