@@ -23,3 +23,6 @@ tools: $(foreach version,$(TESTED_CODEXES),$(call codex,$(version)))
 
 $(call codex,%):
 	npm install --silent --no-audit --no-fund --prefix .tools/codex-$* @openai/codex@$*
+
+bench: tools ## Measure the built program; see docs/performance.md.
+	go test -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 30m ./cmd/bench
