@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -65,11 +66,12 @@ func (s *suite) checkCodex(ctx context.Context, binary codex.Binary) {
 		s.report("codex home", Failed, err.Error(), "check "+filepath.Join(codex.Home(opts.Env), "config.toml")+" and CODEX_HOME, until `codex` itself starts")
 		return
 	}
-	for _, project := range s.cfg.SortedProjects() {
-		s.checkModel(ctx, binary, "model "+project.Name, Failed, project.Codex)
-	}
+	lacking := Failed
 	if len(s.cfg.Projects) == 0 {
-		s.checkModel(ctx, binary, "model", Warning, s.cfg.CodexDefaults) // the demo works without one
+		lacking = Warning // the demo works without a model
+	}
+	for name, settings := range s.settings() {
+		s.checkModel(ctx, binary, strings.TrimSpace("model "+name), lacking, settings)
 	}
 	s.checkSandbox(ctx, client)
 }
@@ -111,21 +113,37 @@ func (s *suite) checkSandbox(ctx context.Context, client *codex.Client) {
 	case err == nil && !strings.Contains(out.Stdout, "ran"):
 		err = fmt.Errorf("no command runs in it: %s", out.Stderr)
 	}
-	switch {
-	case s.unsandboxed():
-		s.report("sandbox", Warning, "is off, so commands can do whatever this user can", `unless this machine is the sandbox, set "sandbox": "workspace-write"`)
-	case err != nil:
+	switch off, everywhere := s.unsandboxed(); {
+	case err != nil && !everywhere:
 		s.report("sandbox", Failed, err.Error(), "on Linux, install bubblewrap and allow user namespaces; see docs/troubleshooting.md")
+	case len(off) > 0:
+		s.report("sandbox", Warning, "is off for "+strings.Join(off, ", ")+", where commands can do whatever this user can",
+			`unless this machine is the sandbox, set "sandbox": "workspace-write"`)
 	default:
 		s.note("sandbox", OK, "runs a command and keeps it from writing")
 	}
 }
 
-// unsandboxed reports whether the user has switched the sandbox off everywhere.
-func (s *suite) unsandboxed() bool {
-	sandboxed := func(settings config.Codex) bool { return cmp.Or(settings.Sandbox, s.own.Sandbox) != noSandbox }
-	if len(s.cfg.Projects) == 0 {
-		return !sandboxed(s.cfg.CodexDefaults)
+// unsandboxed names where the user has switched the sandbox off.
+func (s *suite) unsandboxed() (projects []string, everywhere bool) {
+	for name, settings := range s.settings() {
+		if cmp.Or(settings.Sandbox, s.own.Sandbox) == noSandbox {
+			projects = append(projects, cmp.Or(name, "fcb chat"))
+		}
 	}
-	return !slices.ContainsFunc(s.cfg.SortedProjects(), func(p *config.Project) bool { return sandboxed(p.Codex) })
+	return projects, len(projects) == max(1, len(s.cfg.Projects))
+}
+
+// settings yields each project's Codex settings, or with no project the defaults, under no name.
+func (s *suite) settings() iter.Seq2[string, config.Codex] {
+	return func(yield func(string, config.Codex) bool) {
+		if len(s.cfg.Projects) == 0 {
+			yield("", s.cfg.CodexDefaults)
+		}
+		for _, project := range s.cfg.SortedProjects() {
+			if !yield(project.Name, project.Codex) {
+				return
+			}
+		}
+	}
 }

@@ -42,16 +42,15 @@ func (s *suite) checkCredentials(ctx context.Context, check string, bot *config.
 		s.note(check, Skipped, "needs its secret")
 		return nil
 	}
-	var name string
 	client, err := onboard.Login(ctx, bot.BaseURL, bot.AppID, appSecret)
 	if err == nil {
-		name, err = client.BotName(ctx)
+		err = client.CheckBot(ctx)
 	}
 	if err != nil {
-		s.trouble(check, Failed, err.Error(), "")
+		s.trouble(check, Failed, err.Error(), "check the network, and try again")
 		return nil
 	}
-	s.note(check, OK, fmt.Sprintf("%s (%s)", name, bot.AppID))
+	s.note(check, OK, bot.BaseURL+" accepts "+bot.AppID)
 	return client
 }
 
@@ -74,15 +73,9 @@ func (s *suite) probeProviders(ctx context.Context) {
 	for id := range s.cfg.Providers {
 		models[id] = ""
 	}
-	use := func(settings config.Codex) {
+	for _, settings := range s.settings() {
 		id := s.providerOf(settings)
 		models[id] = cmp.Or(models[id], settings.Model)
-	}
-	for _, project := range s.cfg.SortedProjects() {
-		use(project.Codex)
-	}
-	if len(s.cfg.Projects) == 0 {
-		use(s.cfg.CodexDefaults)
 	}
 	for _, id := range slices.Sorted(maps.Keys(models)) {
 		s.probeProvider(ctx, id, models[id])

@@ -100,7 +100,7 @@ func TestEachFaultHasARemedy(t *testing.T) {
 "projects": {
   "gone":  {"path": "~/gone", "feishu": {"appId": "cli_1", "appSecretPath": "none"}, "codex": {"provider": "keyless", "model": "m"}},
   "loose": {"path": "~", "feishu": {"appId": "cli_2", "appSecretPath": "loose"}, "codex": {"provider": "typo"}},
-  "login": {"path": "~"},
+  "login": {"path": "~", "codex": {"sandbox": "danger-full-access"}},
   "own":   {"path": "~", "codex": {"provider": "both"}},
   "which": {"path": "~", "codex": {"provider": "odd"}}},
 "providers": {
@@ -116,7 +116,8 @@ func TestEachFaultHasARemedy(t *testing.T) {
 	h.expect(false, false,
 		`warn config: did you mean "debug"`, "fail project gone: create the directory", "fail secret gone: App Secret", "warn secret loose: chmod 600",
 		"fail store: fcb.db", "fail provider keyless: T_KEY", "warn provider spare", "warn provider both: wins", "fail provider odd: klingon",
-		"fail model loose: no provider typo", "fail model login: codex login", "fail model own: T_KEY", "fail model which: no model is named", "ok turn")
+		"fail model loose: no provider typo", "fail model login: codex login", "fail model own: T_KEY", "fail model which: no model is named",
+		"warn sandbox: is off for login,", "ok turn")
 }
 
 func TestBrokenConfiguration(t *testing.T) {

@@ -36,7 +36,7 @@ func (s *suite) checkTurn(ctx context.Context) {
 	}
 	defer s.stopping.Go(func() { _ = stack.Close() })
 	project := stack.Config.Projects[wire.DemoProject]
-	if s.unsandboxed() { // as in a container where no sandbox can start
+	if _, everywhere := s.unsandboxed(); everywhere { // as in a container where no sandbox can start
 		project.Codex.Sandbox = noSandbox
 	}
 

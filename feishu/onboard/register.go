@@ -14,6 +14,8 @@ import (
 	"fcb/feishu"
 )
 
+const requestTimeout = 20 * time.Second
+
 // App is a bot's identity.
 type App struct {
 	ID     string
