@@ -100,7 +100,7 @@ func (o *chatOptions) converse(c *cobra.Command, cfg *config.Config, message str
 	outcome, err := tui.Chat(c.Context(), link.Options)
 	if outcome.Session != "" && !o.demo {
 		invitation := "To continue"
-		if outcome.Running && link.Served {
+		if outcome.Running && link.Served(outcome.Session) {
 			invitation = "The turn goes on. To return"
 		}
 		fmt.Fprintf(c.ErrOrStderr(), "%s: fcb chat --session %s\n", invitation, outcome.Session)
@@ -175,7 +175,7 @@ func attachOrStart(ctx context.Context, cfg *config.Config, key runner.Key) (*ch
 	served, err := client.Projects(ctx)
 	switch {
 	case slices.Contains(served, runner.Project{Name: key.Project, Path: cfg.Projects[key.Project].Path}):
-		return &chatLink{tui.Options{Client: client, Served: true}, func() error { return nil }}, nil
+		return &chatLink{tui.Options{Client: client, Served: func(string) bool { return true }}, func() error { return nil }}, nil
 	case err != nil && !errors.Is(err, control.ErrNotServing):
 		return nil, err
 	}
@@ -188,7 +188,8 @@ func startEngine(ctx context.Context, cfg *config.Config, open func(context.Cont
 	if err != nil {
 		return nil, err
 	}
-	return &chatLink{tui.Options{Client: stack.Engine, Ready: stack.Engine.Ready}, stack.Close}, nil
+	router := control.NewRouter(stack.Engine, control.NewClient(stack.Config))
+	return &chatLink{tui.Options{Client: router, Served: router.Served, Ready: stack.Engine.Ready}, stack.Close}, nil
 }
 
 func lastSession(ctx context.Context, engine runner.Client, project string) (string, error) {

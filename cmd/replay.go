@@ -66,7 +66,7 @@ func (o *replayOptions) run(c *cobra.Command, g *globals) error {
 		return usagef("give either --last or %q", o.source)
 	case listing && o.export != "":
 		return usagef("--export needs a turn id or --last")
-	case !(o.speed >= tui.MinSpeed && o.speed <= tui.MaxSpeed): //nolint:staticcheck // NaN must fail too
+	case !(o.speed >= tui.MinSpeed && o.speed <= tui.MaxSpeed): // so written that NaN fails too
 		return usagef("--speed must be between %g and %g", tui.MinSpeed, tui.MaxSpeed)
 	case o.limit < 1:
 		return usagef("--limit must be at least 1")

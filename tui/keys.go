@@ -15,9 +15,12 @@ import (
 	"fcb/tui/ink"
 )
 
-// typingPause is how long the keyboard must rest before a prompt that came up
-// in mid-sentence takes it, so that a "y" in a word approves nothing.
-const typingPause = 700 * time.Millisecond
+// A prompt takes the keyboard only once it can have been noticed, and the user
+// has paused in any sentence, so that a "y" in a word approves nothing.
+const (
+	noticeTime  = 300 * time.Millisecond
+	typingPause = 700 * time.Millisecond
+)
 
 func (c *chat) key(key tea.KeyMsg) tea.Cmd {
 	if key.Paste {
@@ -28,7 +31,8 @@ func (c *chat) key(key tea.KeyMsg) tea.Cmd {
 	}
 	c.quitBy = time.Time{}
 	d := c.dialog()
-	if c.overlay == nil && !c.editor.Empty() && time.Since(c.typed) < typingPause {
+	typing := !c.editor.Empty() && time.Since(c.typed) < typingPause
+	if c.overlay == nil && (typing || time.Since(c.prompted) < noticeTime) {
 		d = nil
 	}
 	paging := key.Type == tea.KeyPgUp || key.Type == tea.KeyPgDown
@@ -91,7 +95,7 @@ func (c *chat) cancelOrQuit() tea.Cmd {
 	}
 	c.overlay, c.completion, c.quitBy = nil, completion{}, time.Now().Add(flashTime)
 	warning := "Press ctrl+c again to quit"
-	if c.transcript.Running() != nil && c.Served {
+	if c.transcript.Running() != nil && c.Served(c.Session) {
 		warning += "; the turn goes on"
 	} else if c.transcript.Running() != nil {
 		warning += " and stop the turn"

@@ -174,13 +174,14 @@ func (x *exchange) act(ctx context.Context, e turn.Event) error {
 	case e.End == nil:
 		return nil
 	}
-	if x.over = true; e.End.Status == turn.Completed {
+	x.over = true
+	outcome := "failed"
+	switch e.End.Status {
+	case turn.Completed:
 		return nil
-	}
-	outcome := "was interrupted"
-	if e.End.Status == turn.Failed {
-		outcome = "failed"
-	} else if e.End.Status == turn.Cut {
+	case turn.Interrupted:
+		outcome = "was interrupted"
+	case turn.Cut:
 		outcome = "was cut short"
 	}
 	return errors.New(strings.TrimSuffix("the turn "+outcome+": "+ink.Clean(e.End.Reason), ": "))

@@ -178,7 +178,7 @@ func (p *player) View() string {
 	label := (ink.Cyan | ink.Bold).Line(fmt.Sprintf("%-13s ", state))
 	room := max(p.width-2*boxInset-label.Width(), 0)
 	done := room * p.played / max(len(p.Events), 1)
-	bar := append(label, ink.Cyan.Of(strings.Repeat("━", done)), ink.Faint.Of(strings.Repeat("─", room-done)))
+	bar := ink.Line{label[0], ink.Cyan.Of(strings.Repeat("━", done)), ink.Faint.Of(strings.Repeat("─", room-done))}
 
 	latest := cmp.Or(p.transcript.Latest(), new(turn.State))
 	status := p.status(ink.Cyan.Line(projectOf(latest.Session)), latest.Model, latest.Usage, elapsed(p.transcript.Latest(), p.clock), "")

@@ -29,13 +29,13 @@ func (c *chat) View() string {
 	case d == nil:
 		bottom = append(c.activity(c.transcript.Running(), " · esc to interrupt", now), c.waitingRows()...)
 	}
+	hint := "? for keys"
 	if d != nil {
-		bottom = append(bottom, d.view(c.width, c.height-len(bottom)-1)...)
+		bottom, hint = append(bottom, d.view(c.width, c.height-len(bottom)-1)...), ""
 	} else {
 		bottom = append(append(bottom, c.completion.view(c.width, c.height/3)...), c.editorBox()...)
 	}
-	status := c.status(c.place(), c.info.Model, c.info.Usage, elapsed(c.transcript.Latest(), now), "? for keys")
-	bottom = append(bottom, status)
+	bottom = append(bottom, c.status(c.place(), c.info.Model, c.info.Usage, elapsed(c.transcript.Latest(), now), hint))
 	c.followCursor(bottom)
 	return c.draw(bottom, now)
 }
@@ -111,7 +111,7 @@ func placeName(key runner.Key) string {
 
 func (c *chat) banner() []ink.Line {
 	about := c.Session
-	if c.Served {
+	if c.Served(c.Session) {
 		about += " · attached to fcb serve"
 	}
 	lines := []ink.Line{

@@ -32,13 +32,15 @@ func TestAttachToAFeishuTurn(t *testing.T) {
 	pipe(t, host.Command("status"), "").expect(t, 0, "shop:p2p:"+phone.ID+"  running", "")
 	pipe(t, host.Command("replay", "--last"), "").expect(t, 0, "the turn had not ended", "")
 
-	tt := open(t, host.Command("chat"))
-	tt.sees("attached to fcb serve")
+	elsewhere := host.Command("chat") // outside any project, and so with an engine of its own
+	elsewhere.Dir = t.TempDir()
+	tt := open(t, elsewhere)
+	tt.sees(":local:")
 	tt.press(ctrlP)
 	tt.sees("running · shop · Feishu chat")
 	tt.press(enter)
-	tt.sees("Run this command?")
-	tt.press("y")
+	tt.sees("attached to fcb serve", "Run this command?")
+	tt.approve()
 	phone.WaitAnswer("6007")
 	phone.WaitText("terminal")
 

@@ -40,7 +40,7 @@ func TestTurnSteerInterruptApprovalAndContinue(t *testing.T) {
 	outside := filepath.Join(host.Config.Home, "approved")
 	tt.say("escalate touch " + outside)
 	tt.sees("Run this command?", "The test asks for it.")
-	tt.press("y")
+	tt.approve()
 	tt.sees("Allowed by terminal")
 	tt.until("the command has run", func() bool { _, err := os.Stat(outside); return err == nil })
 	tt.sees("Ask Codex")

@@ -118,6 +118,14 @@ func (tt *terminal) say(text string) {
 	tt.press(text + enter)
 }
 
+// approve answers the approval on the screen, which takes no key sooner than a person could press one.
+func (tt *terminal) approve() {
+	tt.t.Helper()
+	tt.sees("Allow once")
+	time.Sleep(400 * time.Millisecond)
+	tt.press("y")
+}
+
 func (tt *terminal) sees(texts ...string) {
 	tt.t.Helper()
 	for _, text := range texts {

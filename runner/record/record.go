@@ -5,6 +5,7 @@ package record
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -56,22 +57,28 @@ func Read(r io.Reader) (events []turn.Event, cut bool, err error) {
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder())))
 	lines.Buffer(nil, maxLineBytes)
 	var head header
-	damaged := 0 // a line that is not an event, which at the end is the cut
+	var broken error // a line that ends too soon, which is the cut unless another follows
 	for number := 1; lines.Scan(); number++ {
 		line := bytes.TrimSpace(lines.Bytes())
+		if len(line) == 0 {
+			continue
+		}
+		if broken != nil {
+			return nil, false, broken
+		}
 		var event turn.Event
-		switch {
-		case len(line) == 0:
-		case damaged != 0:
-			return nil, false, fmt.Errorf("line %d is not an event; the file is damaged", damaged)
-		case json.Unmarshal(line, &event) == nil && event.Kind != "":
+		switch err := json.Unmarshal(line, &event); {
+		case err == nil && event.Kind != "":
 			events = append(events, event)
-		case len(events) > 0 || head.Format != "":
-			damaged = number
-		case json.Unmarshal(line, &head) != nil || head.Format != format:
-			return nil, false, errNotRecord
-		case head.Version > version:
-			return nil, false, fmt.Errorf("fcb %q wrote it in format %d, and this one reads up to %d; upgrade fcb", head.Program, head.Version, version)
+		case len(events) == 0 && head.Format == "":
+			if head, err = readHeader(line); err != nil {
+				return nil, false, err
+			}
+		default:
+			broken = fmt.Errorf("line %d is not an event: %w", number, cmp.Or(err, errors.New("it has no kind")))
+			if !errors.Is(json.NewDecoder(bytes.NewReader(line)).Decode(&event), io.ErrUnexpectedEOF) {
+				return nil, false, broken
+			}
 		}
 	}
 	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
@@ -82,7 +89,19 @@ func Read(r io.Reader) (events []turn.Event, cut bool, err error) {
 	if len(events) == 0 && head.Format == "" {
 		return nil, false, errNotRecord
 	}
-	return events, damaged != 0 || len(events) < head.Events, nil
+	return events, broken != nil || len(events) < head.Events, nil
+}
+
+func readHeader(line []byte) (head header, err error) {
+	switch err := json.Unmarshal(line, &head); {
+	case err != nil:
+		return head, fmt.Errorf("%w (its first line: %w)", errNotRecord, err)
+	case head.Format != format:
+		return head, errNotRecord
+	case head.Version > version:
+		return head, fmt.Errorf("fcb %q wrote it in format %d, and this one reads up to %d; upgrade fcb", head.Program, head.Version, version)
+	}
+	return head, nil
 }
 
 var errNotRecord = errors.New("not a recorded turn; `fcb replay --last --export FILE` writes one")

@@ -68,6 +68,7 @@ func TestReadRefuses(t *testing.T) {
 		"": "not a recorded turn", "hello": "not a recorded turn", `{"a":1}`: "not a recorded turn",
 		strings.Replace(text, `"version":1`, `"version":2`, 1): "upgrade fcb",
 		strings.Replace(text, `{"kind":"heard"`, `{oops`, 1):   "line 3",
+		strings.Replace(text, `000}}`, `000},}`, 1):            "line 5 is not an event: invalid character",
 	} {
 		if _, _, err := Read(strings.NewReader(input)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %q", input, err, want)

@@ -69,7 +69,7 @@ func Grapheme(text string) (string, int) {
 func Duration(d time.Duration) string {
 	switch seconds := int(d.Seconds()); {
 	case d < 10*time.Second && d%time.Second != 0:
-		return fmt.Sprintf("%.1fs", max(d, 0).Seconds())
+		return fmt.Sprintf("%.1fs", max(d.Seconds(), 0.1))
 	case d < time.Minute:
 		return fmt.Sprintf("%ds", max(seconds, 0))
 	case d < time.Hour:

@@ -25,6 +25,7 @@ var samples = []struct{ name, text, want string }{
 	{"tasks", "- [x] a\n- [ ] b", "• ✓ a\n• □ b"},
 	{"quote", "> a\n>\n> b", "▎ a\n▎\n▎ b"},
 	{"fence", "Code:\n```go\nif a {\n\n\tb()\n}\n```\nDone", "Code:\n\n  if a {\n\n      b()\n  }\n\nDone"},
+	{"blank after fence", "```\na\n```\n\nb\nc", "  a\n\nb\nc"},
 	{"fence in fence", "````md\n```\n# x\n```\n````", "  ```\n  # x\n  ```"},
 	{"fence in list", "- a\n  ```sh\n  ls\n\n  pwd\n  ```", "• a\n    ls\n\n    pwd"},
 	{"links", "[a](http://b) <http://c>\n\n[d]: http://e", "a (http://b) http://c\n\n[d]: http://e"},

@@ -86,6 +86,8 @@ func (s *Stream) draw(piece string) {
 		s.fence, s.gap = "", true
 	case s.fence != "":
 		s.add(s.syntax.rows(piece, s.width))
+	case strings.TrimSpace(piece) == "":
+		s.gap = true
 	case opensFence(piece) != "":
 		s.fence, s.gap = opensFence(piece), true
 		s.syntax = newHighlighter(piece[len(s.fence):])

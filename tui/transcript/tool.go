@@ -88,9 +88,9 @@ func output(text string, width int) []ink.Line { return ink.Faint.Line(ink.Outpu
 // branch hangs rows under a title.
 func branch(rows []ink.Line) []ink.Line { return ink.Hang(ink.Faint.Of("└ "), ink.Spaces(2), rows) }
 
-// Diff draws all of a unified diff.
+// Diff draws all of a unified diff, and names its files if there are several.
 func Diff(diff string, width int) []ink.Line {
-	return look{width: width, expanded: true, complete: true}.diff(diff, true)
+	return look{width: width, expanded: true, complete: true}.diff(diff, false)
 }
 
 // diff draws a unified diff with line numbers. A lone file is named only on request.
