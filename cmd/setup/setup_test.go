@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/creack/pty"
 	"github.com/google/go-cmp/cmp"
 
+	"fcb/cmd/fcbtest"
 	"fcb/feishu"
 	"fcb/feishu/feishutest"
 	"fcb/runner/config"
@@ -236,54 +238,51 @@ func TestRunAgain(t *testing.T) {
 	same(t, u.file("bridge.json"), before)
 }
 
-// interviewAt answers each question, once it shows, at a real terminal.
-func (u *user) interviewAt(dialogue ...string) (Answers, error) {
-	u.Setenv("TERM", "screen") // a terminal that is not asked for its colours
-	u.Chdir(u.home + "/shop")
-	keyboard, terminal, err := pty.Open()
+// interview runs the built `fcb init` at a real terminal, and answers each question once it shows.
+func (u *user) interview(binary string, dialogue ...string) error {
+	ctx, cancel := context.WithTimeout(u.Context(), 5*time.Minute)
+	defer cancel()
+	command := exec.CommandContext(ctx, binary, "init")
+	command.Dir, command.Env = u.home+"/shop", []string{"HOME=" + u.home, "TERM=screen"} // which is not asked for its colours
+	keyboard, err := pty.StartWithSize(command, &pty.Winsize{Rows: 30, Cols: 100})
 	must(u.T, err)
 	defer keyboard.Close()
-	defer terminal.Close()
-	must(u.T, pty.Setsize(keyboard, &pty.Winsize{Rows: 30, Cols: 100}))
-	go func() { _, _ = io.Copy(u.out, keyboard) }()
-
-	var answers Answers
-	s, done := Setup{Config: u.config(), Out: terminal}, make(chan error, 1)
-	ctx, cancel := context.WithTimeout(u.Context(), 2*time.Minute)
-	defer cancel()
+	shown := make(chan struct{})
 	go func() {
-		var err error
-		answers, err = s.Ask(ctx, terminal)
-		done <- err
+		defer close(shown)
+		_, _ = io.Copy(u.out, keyboard)
 	}()
 	for i := 0; i < len(dialogue); i += 2 {
 		u.out.await(u.T, dialogue[i])
 		_, err := keyboard.WriteString(dialogue[i+1])
 		must(u.T, err)
 	}
-	err = <-done
-	return answers, err
+	<-shown
+	if strings.Contains(u.out.String(), "hunter2") {
+		u.Error("a secret was shown as it was typed")
+	}
+	return command.Wait()
 }
+
+const down = "\x1b[B"
 
 func TestInterview(t *testing.T) {
-	const down = "\x1b[B"
-	u := newUser(t)
-	answers, err := u.interviewAt(
+	binary, u := fcbtest.Binary(t), newUser(t)
+	must(t, u.interview(binary,
 		"Which directory", "\r", "project called", "a:b\r", "cannot be empty or hold", "\x15store\r",
-		"Who provides", down+"\r", "address", "\r", "Which model", "\r", "API key", "hunter2\r",
-		"Which bot", down+down+"\r", "App ID", " cli_1\r", "App Secret", "hunter3\r")
-	must(t, err)
-	first := findPreset(PresetIDs()[0])
-	same(t, answers, Answers{
-		Name: "store", Path: "~/shop", Provider: first.ID, BaseURL: first.BaseURL, Model: first.Model, Key: "hunter2",
-		AppID: "cli_1", AppSecret: "hunter3", Domain: "lark",
-	})
-	if strings.Contains(u.out.String(), "hunter") {
-		t.Error("a secret was shown as it was typed")
-	}
+		"Who provides", down+"\r", "address", "\r", "Which model", "\r", "API key", "hunter2\r", "Which bot", down+down+down+"\r"))
+	cfg, first := u.config(), findPreset(PresetIDs()[0])
+	same(t, cfg.Projects["store"].Path, u.home+"/shop")
+	same(t, cfg.Projects["store"].Codex, config.Codex{Provider: first.ID, Model: first.Model})
+	same(t, cfg.Providers[first.ID].BaseURL, first.BaseURL)
+	same(t, u.file("bridge.env"), first.EnvKey+"=hunter2\n")
 }
 
-func TestInterviewCancelled(t *testing.T) {
-	_, err := newUser(t).interviewAt("Which directory", "\x03")
-	mentions(t, err, "nothing was changed")
+func TestInterviewCancelledAtTheLastQuestion(t *testing.T) {
+	binary, u := fcbtest.Binary(t), newUser(t)
+	mentions(t, u.interview(binary,
+		"Which directory", "\r", "project called", "\r", "Who provides", "\r",
+		"Which bot", down+down+"\r", "App ID", "cli_1\r", "App Secret", "hunter2", `\*{7}`, "\x03"), "exit status 1")
+	mentions(t, u.out, "nothing was changed")
+	same(t, u.file("bridge.json"), "")
 }
