@@ -24,7 +24,7 @@ type drafts struct {
 	byID    map[string]*draft
 }
 
-func (ds *drafts) add(f fragment) {
+func (ds *drafts) add(f fragment, tools *registry) {
 	if f.id == "" && f.name == "" && len(f.arguments) == 0 {
 		return
 	}
@@ -34,13 +34,16 @@ func (ds *drafts) add(f fragment) {
 	d := ds.current(f)
 	switch {
 	case d == nil:
-		d = ds.start(f, "")
+		d = ds.start(f)
 	case d.repeatedBy(f):
 		d.arguments = d.arguments[:0]
-	case d.endsBefore(f):
-		d = ds.start(f, d.name)
-	case f.name != d.name && len(d.arguments) == 0:
+	case f.name != "" && len(d.arguments) == 0 && d.mayOwn(f) && tools.begins(d.name+f.name):
 		d.name += f.name // a name in pieces
+	case d.endsBefore(f):
+		if d.mayOwn(f) {
+			f.name = cmp.Or(f.name, d.name)
+		}
+		d = ds.start(f)
 	}
 	d.id, d.name = cmp.Or(d.id, f.id), cmp.Or(d.name, f.name)
 	d.arguments = append(d.arguments, f.arguments...)
@@ -61,19 +64,19 @@ func (ds *drafts) current(f fragment) *draft {
 	return ds.byIndex[f.index]
 }
 
-func (ds *drafts) start(f fragment, previousName string) *draft {
-	d := &draft{fragment{index: f.index, id: f.id, name: f.name}}
-	if f.id == "" {
-		d.name = cmp.Or(f.name, previousName)
-	}
+func (ds *drafts) start(f fragment) *draft {
+	d := &draft{fragment{index: f.index}}
 	ds.list = append(ds.list, d)
 	return d
 }
 
+// mayOwn reports whether f's id, if it has one, is this call's.
+func (d *draft) mayOwn(f fragment) bool { return f.id == "" || d.id == "" || f.id == d.id }
+
 // repeatedBy reports whether f replaces the arguments so far: it sends them
 // once more in full, or they were only a placeholder.
 func (d *draft) repeatedBy(f fragment) bool {
-	if !f.opens() || f.id != "" && f.id != d.id || f.name != "" && f.name != d.name {
+	if !f.opens() || !d.mayOwn(f) || f.name != "" && f.name != d.name {
 		return false
 	}
 	return string(d.arguments) == "{}" && f.name == "" || f.id != "" && bytes.Equal(f.arguments, d.arguments) && d.complete()
@@ -81,12 +84,14 @@ func (d *draft) repeatedBy(f fragment) bool {
 
 // endsBefore reports whether f begins another call.
 func (d *draft) endsBefore(f fragment) bool {
-	named := f.name != "" && d.name != ""
-	if named && f.id != "" && d.id != "" && f.id != d.id {
-		continues := f.name == d.name && len(d.arguments) > 0 && len(f.arguments) > 0 && !d.complete()
-		return !continues
+	switch named := f.name != "" && d.name != ""; {
+	case named && f.name != d.name:
+		return true
+	case named && !d.mayOwn(f): // unless both are new on each fragment
+		return len(d.arguments) == 0 || len(f.arguments) == 0 || d.complete()
+	default:
+		return f.opens() && d.complete()
 	}
-	return (f.opens() || named && f.name != d.name) && d.complete()
 }
 
 func (f fragment) opens() bool { return bytes.HasPrefix(bytes.TrimLeft(f.arguments, " "), []byte("{")) }

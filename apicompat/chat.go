@@ -7,10 +7,12 @@ import (
 	"github.com/go-faster/jx"
 )
 
-// Chat appends the Chat Completions request to dst. The same history always
-// gives the same bytes, and messages come last, so a longer one extends them.
-func (r *Request) Chat(dst []byte, d Dialect) []byte {
-	w := writer{jx.Writer{Buf: dst}}
+// Chat returns the Chat Completions request, in pieces that share the long
+// texts of the original. The same history always gives the same bytes, and
+// messages come last, so a longer one extends them.
+func (r *Request) Chat(d Dialect) [][]byte {
+	w := writer{pieces: make([][]byte, 0, 6*len(r.history.messages)+2*len(r.tools.list)+8)}
+	w.Grow(16 << 10)
 	w.ObjStart()
 	w.members(r.options(d, new(notes)))
 	if r.offersTools(d) {
@@ -24,7 +26,7 @@ func (r *Request) Chat(dst []byte, d Dialect) []byte {
 		w.ObjEnd()
 	}
 	w.lit(`]}`)
-	return w.Buf
+	return append(w.pieces, w.Buf)
 }
 
 // Notes says what [Request.Chat] drops, renames or repairs.
@@ -78,7 +80,6 @@ func (r *Request) options(d Dialect, n *notes) fields {
 			f.set(key, inspect(d.ExtraBody[key]).raw())
 		}
 	}
-	f[0].value = orElse(f[0].value, quote(r.Model))
 	return f
 }
 

@@ -133,7 +133,7 @@ func (d Dialect) thinking(effort string) fields {
 // Adapt learns from a provider's refusal of the request sent. If the refusal
 // names something that the request can do without, it returns a dialect to try
 // again with, and what that changes. Otherwise the change is empty.
-func (d Dialect) Adapt(refusal *Failure, sent []byte) (adapted Dialect, change string) {
+func (d Dialect) Adapt(refusal *Failure, sent [][]byte) (adapted Dialect, change string) {
 	if !refusal.adaptable() {
 		return d, ""
 	}
@@ -158,7 +158,7 @@ func (d Dialect) Adapt(refusal *Failure, sent []byte) (adapted Dialect, change s
 	} {
 		feature := optional.feature
 		if strings.Contains(said, cmp.Or(optional.sign, feature)) && !d.refuses(feature) && d.ExtraBody[feature] == nil &&
-			bytes.Contains(sent, []byte(`"`+feature+`":`)) {
+			slices.ContainsFunc(sent, func(piece []byte) bool { return bytes.Contains(piece, []byte(`"`+feature+`":`)) }) {
 			d.refused = append(slices.Clip(d.refused), feature)
 			return d, "left out " + feature
 		}

@@ -154,7 +154,7 @@ func (f *Failure) write(w *writer) {
 	if len(message) > longest {
 		message = strings.ToValidUTF8(message[:longest], "") + "…"
 	}
-	if f.Code == CodeRateLimit && !strings.Contains(message, "try again in") {
+	if f.Code == CodeRateLimit && (f.RetryAfter > 0 || !strings.Contains(message, "try again in")) {
 		// Codex reads the delay from this very phrase. Its own retries would all be over in seconds.
 		message += fmt.Sprintf(" Please try again in %.0fs.", cmp.Or(f.RetryAfter, 5*time.Second).Seconds())
 	}

@@ -3,6 +3,8 @@ package apicompat
 import (
 	"bytes"
 	"cmp"
+
+	"github.com/go-faster/jx"
 )
 
 // framing is the state of cutting a provider's body into chunks.
@@ -41,7 +43,9 @@ func (r *Reply) End(cut error) {
 	if r.status == "" && !f.whole {
 		last := f.pending
 		f.pending = nil
-		r.line(last)
+		if r.line(last); f.isError || jx.Valid(f.event) {
+			r.endEvent()
+		}
 	}
 	switch {
 	case r.status != "":

@@ -119,7 +119,8 @@ func (h *history) addMessage(it item) {
 			return
 		}
 		// Providers refuse or silently drop a system message that is not the first.
-		h.addUser(slices.Concat([]part{{text: text("<system>")}}, it.content, []part{{text: text("</system>")}}))
+		marked := slices.Concat([]part{{text: text("<system>")}}, it.content, []part{{text: text("</system>")}})
+		h.messages = append(h.messages, &message{content: marked})
 	default:
 		h.addUser(it.content)
 	}
@@ -225,7 +226,7 @@ func wrapped(key string, value jx.Raw) text {
 	if value == nil {
 		value = jx.Raw(`""`)
 	}
-	w := writer{jx.Writer{Buf: make([]byte, 0, len(value)+len(value)/4+32)}}
+	w := writer{Writer: jx.Writer{Buf: make([]byte, 0, len(value)+len(value)/4+32)}}
 	w.lit(`{\"` + key + `\":`)
 	start := len(w.Buf)
 	w.ByteStr(value)

@@ -2,7 +2,9 @@ package apicompat
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"unicode/utf8"
 
 	"github.com/go-faster/jx"
@@ -10,6 +12,10 @@ import (
 
 // MaxDepth bounds the nesting of a free-form value such as a tool's schema.
 const MaxDepth = 200
+
+// maxEntries bounds a request's items, parts and tools together. Each takes
+// far more memory than the few bytes that can spell it.
+const maxEntries = 500_000
 
 // text is the inside of a JSON string, escapes and all. Nearly all of a
 // request is text that moves to the output unchanged, so it is never decoded.
@@ -54,6 +60,7 @@ type decoder struct {
 	jx.Decoder
 	lenient bool   // so does a value of the wrong type
 	key     []byte // the latest one, for errors
+	entries int    // of the arrays read so far
 	err     error
 }
 
@@ -78,8 +85,8 @@ func (d *decoder) check(err error) {
 
 // end checks that nothing follows the value, and returns the first error.
 func (d *decoder) end() error {
-	if d.err == nil && d.Next() != jx.Invalid {
-		return &valueError{d.raw(), "a second value follows the first"}
+	if d.err == nil && d.Skip() != io.EOF { //nolint:errorlint // a wrapped EOF is a second value, cut short
+		return errors.New("more follows the value")
 	}
 	return d.err
 }
@@ -124,6 +131,10 @@ func (d *decoder) array(yield func() bool) {
 	elements, err := d.ArrIter()
 	d.check(err)
 	for d.err == nil && elements.Next() {
+		if d.entries++; d.entries > maxEntries && !d.lenient {
+			d.check(&valueError{d.raw(), fmt.Sprintf("more than %d items, parts and tools", maxEntries)})
+			return
+		}
 		if d.key = key; !yield() {
 			return
 		}
@@ -266,7 +277,23 @@ func quote(s string) jx.Raw {
 }
 
 // writer appends JSON. Its methods take the literal JSON that precedes a value.
-type writer struct{ jx.Writer }
+type writer struct {
+	jx.Writer
+	pieces [][]byte // what precedes Buf, once long texts have been lent; nil if they are copied
+}
+
+// lend adds a long text by reference, if the writer collects pieces.
+func (w *writer) lend(t text) {
+	const worthIt, block = 256, 16 << 10
+	if w.pieces == nil || len(t) < worthIt {
+		w.Raw(t)
+		return
+	}
+	w.pieces = append(w.pieces, w.Buf, t)
+	if w.Buf = w.Buf[len(w.Buf):]; cap(w.Buf) < block/8 {
+		w.Buf = make([]byte, 0, block)
+	}
+}
 
 func (w *writer) lit(json string) { w.Buf = append(w.Buf, json...) }
 
@@ -298,7 +325,7 @@ func (w *writer) texts(before string, pieces ...text) {
 		if i > 0 {
 			w.lit(`\n`)
 		}
-		w.Raw(piece)
+		w.lend(piece)
 	}
 	w.lit(`"`)
 }

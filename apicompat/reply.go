@@ -104,7 +104,7 @@ func (r *Reply) apply(data []byte) {
 		r.say(r.tags.split(r.answer.decode(c.content)))
 	}
 	for _, f := range c.calls {
-		r.calls.add(f)
+		r.calls.add(f, r.tools)
 		r.size += len(f.id) + len(f.name) + len(f.arguments)
 	}
 	if c.usage != nil {

@@ -106,7 +106,10 @@ func (r *Request) decode(d *decoder) (instructions text, tools []declaration) {
 		case "reasoning":
 			r.effort = inspect(d.member("effort")).string()
 		case "text":
-			r.format = fieldsOf(d.member("format"))
+			options := fieldsOf(d.raw())
+			if r.format = fieldsOf(options.get("format")); options.get("verbosity") != nil {
+				r.notes.addf(`dropped the option "text.verbosity"`)
+			}
 		case "previous_response_id", "conversation":
 			if value := d.raw(); len(value) > len(`""`) {
 				d.check(&valueError{value, fmt.Sprintf("%q: %s", key, stateless)})

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-faster/jx"
@@ -189,6 +190,11 @@ func (t *tool) clashes(other *tool) bool {
 		return true
 	}
 	return t.kind != other.kind && (t.list == other.list || t.kind == kindSearch || other.kind == kindSearch)
+}
+
+// begins reports whether the name of some tool begins with prefix.
+func (r *registry) begins(prefix string) bool {
+	return slices.ContainsFunc(r.list, func(t *tool) bool { return strings.HasPrefix(t.flat, prefix) })
 }
 
 // resolve finds the tool that a model means. An unknown name is passed on, so

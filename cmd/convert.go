@@ -11,12 +11,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"fcb/apicompat"
 	"fcb/apicompat/gateway"
+	"fcb/cmd/wire"
 )
 
 type convertOptions struct {
@@ -56,7 +56,7 @@ func (o *convertOptions) run(c *cobra.Command, g *globals) error {
 	if err != nil {
 		return err
 	}
-	if in, ok := c.InOrStdin().(*os.File); ok && term.IsTerminal(int(in.Fd())) {
+	if onTerminal(c.InOrStdin()) {
 		return usagef("convert reads a request from stdin: fcb convert < request.json")
 	}
 	data, err := readJSONText(c.InOrStdin())
@@ -73,7 +73,7 @@ func (o *convertOptions) run(c *cobra.Command, g *globals) error {
 	for _, note := range req.Notes(dialect) {
 		fmt.Fprintln(c.ErrOrStderr(), "fcb:", note)
 	}
-	return writeIndented(c.OutOrStdout(), req.Chat(make([]byte, 0, len(data)), dialect))
+	return writeConverted(c.OutOrStdout(), bytes.Join(req.Chat(dialect), nil))
 }
 
 func (o *convertOptions) findDialect(c *cobra.Command, g *globals) (apicompat.Dialect, error) {
@@ -86,7 +86,7 @@ func (o *convertOptions) findDialect(c *cobra.Command, g *globals) (apicompat.Di
 		if err != nil {
 			return apicompat.Dialect{}, err
 		}
-		upstream = keylessUpstream(provider)
+		upstream, _ = wire.Upstream(provider) // converting needs no key
 	}
 	if o.dialect != "" {
 		upstream.Dialect = o.dialect
@@ -131,18 +131,22 @@ func convertReply(stdout io.Writer, req *apicompat.Request, path string) error {
 		return fmt.Errorf("%s: %.500q; Codex would get the code %s", path, failure.Message, failure.Code)
 	}
 	if !req.Stream {
-		return writeIndented(stdout, reply.Output())
+		return writeConverted(stdout, reply.Output())
 	}
 	_, err = stdout.Write(reply.Output())
 	return err
 }
 
-func writeIndented(w io.Writer, data []byte) error {
-	var indented bytes.Buffer
-	if err := json.Indent(&indented, bytes.TrimSpace(data), "", "  "); err != nil {
-		return err
+// writeConverted gives a pipe the very bytes, and a person an indented form.
+func writeConverted(w io.Writer, data []byte) error {
+	data = bytes.TrimSpace(data)
+	if onTerminal(w) {
+		var indented bytes.Buffer
+		if err := json.Indent(&indented, data, "", "  "); err != nil {
+			return err
+		}
+		data = indented.Bytes()
 	}
-	indented.WriteByte('\n')
-	_, err := indented.WriteTo(w)
+	_, err := w.Write(append(data, '\n'))
 	return err
 }

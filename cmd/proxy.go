@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"fcb/apicompat/gateway"
+	"fcb/cmd/wire"
 	"fcb/runner/config"
 )
 
@@ -92,10 +93,9 @@ func (o *proxyOptions) configured(stderr io.Writer, g *globals) (gateway.Upstrea
 	if err != nil {
 		return gateway.Upstream{}, "", err
 	}
-	upstream := keylessUpstream(provider)
-	if upstream.Key = os.Getenv(provider.EnvKey); upstream.Key == "" && provider.EnvKey != "" {
-		return upstream, "", fmt.Errorf("provider %q has no key: set %s, for example in %s",
-			o.provider, provider.EnvKey, filepath.Join(cfg.Home, "bridge.env"))
+	upstream, err := wire.Upstream(provider)
+	if err != nil {
+		return upstream, "", err
 	}
 	token, err := proxyToken(filepath.Join(cfg.Home, "secrets", "proxy-token"))
 	return upstream, token, err
@@ -116,10 +116,6 @@ func (g *globals) chatProvider(stderr io.Writer, id string) (*config.Config, *co
 	default:
 		return cfg, provider, nil
 	}
-}
-
-func keylessUpstream(p *config.Provider) gateway.Upstream {
-	return gateway.Upstream{BaseURL: p.BaseURL, Dialect: p.Dialect, ExtraBody: p.ExtraBody, Headers: p.Headers}
 }
 
 // proxyToken is kept in a file, so that Codex's configuration outlives a restart.

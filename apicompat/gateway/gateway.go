@@ -3,7 +3,6 @@
 package gateway
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/subtle"
@@ -145,7 +144,7 @@ func writeFailure(w http.ResponseWriter, f *apicompat.Failure) record {
 func (g *Gateway) models(w http.ResponseWriter, r *http.Request) record {
 	ctx, cancel := context.WithTimeout(r.Context(), time.Minute)
 	defer cancel()
-	resp, failure := g.provider.send(ctx, http.MethodGet, "/models", g.key(r), nil)
+	resp, failure := g.provider.send(ctx, "/models", g.key(r), nil)
 	if failure != nil {
 		failure.Message = g.provider.redact(failure.Message, g.key(r))
 		return writeFailure(w, failure)
@@ -158,14 +157,15 @@ func (g *Gateway) models(w http.ResponseWriter, r *http.Request) record {
 	return record{status: http.StatusOK, outcome: "completed"}
 }
 
-var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
 func (g *Gateway) respond(w http.ResponseWriter, r *http.Request) record {
 	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
 		return refuse(w, http.StatusUnsupportedMediaType, "the gateway takes no compressed requests")
 	}
-	body := bodies.Get().(*bytes.Buffer)
-	release := sync.OnceFunc(func() { bodies.Put(body) })
+	if r.ContentLength > apicompat.MaxBytes {
+		return refuse(w, http.StatusRequestEntityTooLarge, apicompat.ErrTooLarge.Error())
+	}
+	body := newBuffer(int(r.ContentLength))
+	release := sync.OnceFunc(body.release)
 	defer release()
 
 	req, err := readRequest(w, r, body)
@@ -179,7 +179,7 @@ func (g *Gateway) respond(w http.ResponseWriter, r *http.Request) record {
 	x := startExchange(r.Context(), w, req, g.options)
 	defer x.stop()
 	x.reply.Redact = func(message string) string { return g.provider.redact(message, key) }
-	resp, changes, failure := g.provider.complete(x.ctx, req, body.Len(), key)
+	resp, changes, failure := g.provider.complete(x.ctx, req, body, key)
 	release() // a reply can take minutes, and needs none of it
 	if failure != nil {
 		x.fail(failure)
@@ -192,12 +192,7 @@ func (g *Gateway) respond(w http.ResponseWriter, r *http.Request) record {
 	return rec
 }
 
-func readRequest(w http.ResponseWriter, r *http.Request, body *bytes.Buffer) (*apicompat.Request, error) {
-	if r.ContentLength > apicompat.MaxBytes {
-		return nil, apicompat.ErrTooLarge
-	}
-	body.Reset()
-	body.Grow(int(r.ContentLength) + bytes.MinRead)
+func readRequest(w http.ResponseWriter, r *http.Request, body *buffer) (*apicompat.Request, error) {
 	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, apicompat.MaxBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, apicompat.ErrTooLarge

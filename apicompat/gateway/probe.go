@@ -22,14 +22,16 @@ func Probe(ctx context.Context, upstream Upstream, model string) error {
 	}
 	defer p.transport.CloseIdleConnections()
 	name, _ := json.Marshal(model)
-	body := fmt.Appendf(nil, probeRequest, name)
-	req, err := apicompat.ParseRequest(body)
+	body := newBuffer(len(probeRequest))
+	defer body.release()
+	fmt.Fprintf(body, probeRequest, name)
+	req, err := apicompat.ParseRequest(body.Bytes())
 	if err != nil {
 		return err
 	}
 	reply := req.NewReply()
 	reply.Redact = func(message string) string { return p.redact(message, p.Key) }
-	if resp, _, failure := p.complete(ctx, req, len(body), p.Key); failure != nil {
+	if resp, _, failure := p.complete(ctx, req, body, p.Key); failure != nil {
 		reply.Fail(failure)
 	} else {
 		defer resp.Body.Close()

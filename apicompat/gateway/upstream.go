@@ -1,13 +1,13 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -54,6 +54,7 @@ func newProvider(u Upstream) (*provider, error) {
 	u.Key = strings.TrimSpace(u.Key)
 	return &provider{Upstream: u, base: base, dialect: dialect, transport: &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
 		ForceAttemptHTTP2:   true,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
 		TLSHandshakeTimeout: 15 * time.Second,
@@ -63,15 +64,18 @@ func newProvider(u Upstream) (*provider, error) {
 	}}, nil
 }
 
-// send makes one request. It follows no redirect, which could carry the key elsewhere.
-func (p *provider) send(ctx context.Context, method, path, key string, body []byte) (*http.Response, *apicompat.Failure) {
+// send posts body, or without one gets path. It follows no redirect, which
+// could carry the key elsewhere.
+func (p *provider) send(ctx context.Context, path, key string, body *payload) (*http.Response, *apicompat.Failure) {
 	target := *p.base
 	target.Path += path
-	req, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
 		return nil, apicompat.Transient("cannot address the provider at %s", p.base.Host)
 	}
-	req.Header.Set("Content-Type", "application/json")
+	if body != nil {
+		body.attach(req)
+	}
 	req.Header.Set("User-Agent", "fcb")
 	if password, ok := p.base.User.Password(); ok {
 		req.SetBasicAuth(p.base.User.Username(), password)
@@ -120,17 +124,17 @@ func refusal(resp *http.Response) *apicompat.Failure {
 
 // complete sends req, and again in plainer forms while the provider objects to
 // something that it can do without. It also returns what had to change.
-func (p *provider) complete(ctx context.Context, req *apicompat.Request, size int, key string) (*http.Response, []string, *apicompat.Failure) {
+func (p *provider) complete(ctx context.Context, req *apicompat.Request, source *buffer, key string) (*http.Response, []string, *apicompat.Failure) {
 	const maxChanges = 5
 	var changes []string
 	for dialect := p.dialect; ; {
-		body := req.Chat(make([]byte, 0, size+size/32+1024), dialect)
-		resp, failure := p.send(ctx, http.MethodPost, "/chat/completions", key, body)
+		pieces := req.Chat(dialect)
+		resp, failure := p.send(ctx, "/chat/completions", key, &payload{pieces, source})
 		if failure == nil || len(changes) == maxChanges {
 			return resp, changes, failure
 		}
 		var change string
-		if dialect, change = dialect.Adapt(failure, body); change == "" {
+		if dialect, change = dialect.Adapt(failure, pieces); change == "" {
 			return nil, changes, failure
 		}
 		changes = append(changes, change)

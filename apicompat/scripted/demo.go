@@ -36,8 +36,8 @@ func demoReply(req Request) Reply {
 	case len(req.Tools) == 0: // compaction
 		return Reply{Text: demoIntro + " It has given its tour."}
 	case req.Contains(demoIntro):
-		return Reply{Text: fmt.Sprintf("Your message arrived, after %d earlier ones in this thread, but a scripted model "+
-			"cannot act on it. Try `/help` for what fcb itself does.\n\n%s", len(req.Messages)-1, demoAdvice)}
+		return Reply{Text: "Your message arrived in the same thread, but a scripted model cannot act on it. " +
+			"Try `/help` for what fcb itself does.\n\n" + demoAdvice}
 	default:
 		return Steps(demoTour(req)...)(req)
 	}
