@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 
 // world is a tenant with one bot, "shop", which alice owns and bob may use. Eve is a stranger.
 type world struct {
-	t               *testing.T
+	t               testing.TB
 	feishu          *ft.Server
 	app             *ft.App
 	alice, bob, eve *ft.User
@@ -51,14 +51,24 @@ type world struct {
 
 func newWorld(t *testing.T, options ...ft.Option) *world {
 	t.Parallel()
-	return buildWorld(t, t.TempDir(), options...)
+	return standInWorld(t, options...)
 }
 
-func buildWorld(t *testing.T, home string, options ...ft.Option) *world {
-	w := &world{t: t, feishu: ft.New(t, append(options, ft.WithWaitTimeout(patience))...), config: config.Default(home)}
+func buildWorld(t testing.TB, c *config.Config, options ...ft.Option) *world {
+	w := &world{t: t, feishu: ft.New(t, append(options, ft.WithWaitTimeout(patience))...), config: c}
 	w.alice, w.bob, w.eve = w.feishu.NewUser("Alice"), w.feishu.NewUser("Bob"), w.feishu.NewUser("Eve")
 	w.app, w.settings = w.addBot("shop")
 	w.dm = w.feishu.Private(w.alice, w.app)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(w.log.String())
+		}
+	})
+	return w
+}
+
+func standInWorld(t testing.TB, options ...ft.Option) *world {
+	w := buildWorld(t, config.Default(t.TempDir()), options...)
 	w.timing = timing{
 		photoGap: 300 * time.Millisecond, silence: time.Hour, firstText: time.Millisecond, shortTurn: time.Millisecond,
 		write: time.Millisecond, heartbeat: time.Hour, longTurn: time.Minute, retry: 5 * time.Millisecond,
@@ -72,9 +82,6 @@ func buildWorld(t *testing.T, home string, options ...ft.Option) *world {
 			w.stop()
 		}
 		w.must(w.db.Close())
-		if t.Failed() {
-			t.Log(w.log.String())
-		}
 	})
 	return w
 }
@@ -86,15 +93,14 @@ func (w *world) addBot(name string) (*ft.App, *config.Feishu) {
 		Owners: []string{w.alice.OpenID(app)}, AllowFrom: []string{w.bob.OpenID(app)},
 		AllowGroupChats: true, TopicSessions: true, Stream: config.StreamText, Background: config.BackgroundAll, Locale: config.LocaleEN,
 	}
-	project := &config.Project{
-		Name: name, Path: filepath.Join(home, name), Feishu: settings, Approvals: config.ApprovalsAsk, Isolation: config.IsolationProject,
-	}
 	w.must(os.WriteFile(settings.AppSecretPath, []byte(app.Secret+"\n"), 0o600))
-	w.must(os.Mkdir(project.Path, 0o700))
 	if w.config.Projects == nil {
 		w.config.Projects = make(map[string]*config.Project)
 	}
-	w.config.Projects[name] = project
+	if w.config.Projects[name] == nil {
+		w.config.Projects[name] = &config.Project{Name: name}
+	}
+	w.config.Projects[name].Feishu = settings
 	return app, settings
 }
 
@@ -192,7 +198,7 @@ func (w *world) wantMessages(chat *ft.Chat, n int) []ft.Message {
 	return got
 }
 
-func wantIn(t *testing.T, text string, parts ...string) {
+func wantIn(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	rest := text
 	for _, part := range parts {
@@ -203,7 +209,7 @@ func wantIn(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func wantNotIn(t *testing.T, text string, parts ...string) {
+func wantNotIn(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if strings.Contains(text, part) {
@@ -212,7 +218,7 @@ func wantNotIn(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func want[T comparable](t *testing.T, what string, got, want T) {
+func want[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Fatalf("%s: got %v, want %v", what, show(got), show(want))

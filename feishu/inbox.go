@@ -1,7 +1,6 @@
 package feishu
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,8 +12,12 @@ import (
 	"fcb/runner/store"
 )
 
-// maxWaiting bounds an inbox. Past it events are not acknowledged, so Feishu holds them.
-const maxWaiting = 1000
+const (
+	// maxWaiting bounds an inbox. Past it events are not acknowledged, so Feishu holds them.
+	maxWaiting = 1000
+	// burstGrace lets the stragglers of a burst take their places. A message that comes alone does not wait.
+	burstGrace = 30 * time.Millisecond
+)
 
 var errInboxFull = errors.New("too many messages are waiting in this chat")
 
@@ -45,6 +48,9 @@ func (b *bot) accept(ctx context.Context, m *message, also func(*store.Tx) error
 	if err != nil && ctx.Err() == nil {
 		b.log.Error("cannot store a message, so Feishu will send it again", "error", err)
 	}
+	if b.inBurst(in, m) {
+		time.Sleep(burstGrace)
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if m.stored = fresh && err == nil; !m.stored {
@@ -52,6 +58,13 @@ func (b *bot) accept(ctx context.Context, m *message, also func(*store.Tx) error
 	}
 	in.changed.ring()
 	return m.stored, err
+}
+
+// inBurst reports whether other messages are coming in together with m.
+func (b *bot) inBurst(in *inbox, m *message) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.ContainsFunc(in.waiting, func(other *message) bool { return other != m && !other.stored })
 }
 
 func (b *bot) resumeInbox(ctx context.Context) error {
@@ -179,14 +192,13 @@ func (b *bot) gather(ctx context.Context, in *inbox, m *message) (*message, erro
 	if err := ctx.Err(); err != nil {
 		return nil, err // more may have been on their way
 	}
-	whole := *parts[len(parts)-1]
-	whole.Files, whole.Forwards, whole.Gathered = nil, nil, true
+	whole := message{ID: m.ID, Session: m.Session, Route: m.Route} // if all were recalled, so is this
 	for _, part := range parts {
 		if !b.recalled(in, part) {
-			whole.Files, whole.Forwards = append(whole.Files, part.Files...), append(whole.Forwards, part.Forwards...)
-			whole.Quotes = cmp.Or(whole.Quotes, part.Quotes)
+			whole = part.after(whole)
 		}
 	}
+	whole.Gathered = true
 	body, err := json.Marshal(whole)
 	if err != nil {
 		return nil, err

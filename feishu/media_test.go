@@ -145,3 +145,14 @@ func TestFilesAreSentAsWhatTheyAre(t *testing.T) {
 	want(t, "file", got[1].FileName+" "+string(got[1].Data), "report.csv a,b")
 	wantIn(t, got[2].Text, "empty.txt could not be sent")
 }
+
+func TestRecalledPhotoLeavesTheOthers(t *testing.T) {
+	w := newWorld(t)
+	w.timing.photoGap = time.Hour
+	w.start().dm.Send(w.alice, ft.Image(picture(1))).WaitAck().Recall().WaitAck()
+	w.wantNoInput()
+	w.dm.Send(w.alice, ft.Image(picture(2))).WaitAck()
+	w.dm.Send(w.alice, ft.Image(picture(3))).WaitAck().Recall()
+	images := w.attached(w.input().Prompt)
+	want(t, "only the other photo", len(images) == 1 && images[0] == string(picture(2)), true)
+}

@@ -72,8 +72,7 @@ func (b *bot) showPrompt(ctx context.Context, p *prompt, c *liveCard) {
 		return
 	}
 	b.record(ctx, func(tx *store.Tx) error { return state.SaveCard(tx, c.Card) })
-	var err error
-	if c.message, err = b.post(ctx, c.Route, c.UUID, b.draw.Prompt(p.Ask)); errors.Is(err, errLater) {
+	if err := b.postPrompt(ctx, p.Ask, c); errors.Is(err, errLater) {
 		return
 	}
 	select {
@@ -86,6 +85,18 @@ func (b *bot) showPrompt(ctx context.Context, p *prompt, c *liveCard) {
 		decision.By = cmp.Or(b.names.find(ctx, decision.By), decision.By)
 	}
 	_ = b.closeCard(ctx, c, b.draw.Settled(p.Ask, decision)) // it stays open for the next run
+}
+
+// postPrompt gives up its mentions before its buttons: one mistyped owner's id fails a card.
+func (b *bot) postPrompt(ctx context.Context, ask card.Ask, c *liveCard) (err error) {
+	c.message, err = b.send(ctx, c.Route, c.UUID, api.CardContent(b.draw.Prompt(ask).Card()))
+	if api.ClassOf(err) == api.Refused {
+		ask.Mention = nil
+	}
+	if err != nil && !errors.Is(err, errLater) {
+		c.message, err = b.post(ctx, c.Route, c.UUID, b.draw.Prompt(ask))
+	}
+	return err
 }
 
 // adopt takes over a card that an earlier run left open. Nobody waits for a

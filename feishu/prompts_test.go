@@ -91,3 +91,13 @@ func TestStopButton(t *testing.T) {
 	p.finish(turn.End{Status: turn.Interrupted})
 	settled(running, words.Interrupted)
 }
+
+func TestMistypedOwnerDoesNotCostTheButtons(t *testing.T) {
+	w := newWorld(t)
+	w.settings.Owners = append(w.settings.Owners, "ou_mistyped")
+	team := w.start().group()
+	w.begin(team, w.bob, ft.Mention(w.app)).ask(removal)
+	approval := team.WaitButton(words.AllowOnce)
+	approval.Click(w.alice, words.AllowOnce)
+	settled(approval, words.AllowedOnce)
+}

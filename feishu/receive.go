@@ -1,6 +1,7 @@
 package feishu
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -34,6 +35,14 @@ type message struct {
 // stale reports whether a message may no longer be what its sender wants. It is then offered, not run.
 func (m *message) stale() bool { return time.Since(m.Sent) > time.Hour }
 
+// after returns m with the attachments of an earlier message before its own.
+func (m *message) after(earlier message) message {
+	joined := *m
+	joined.Files, joined.Forwards = slices.Concat(earlier.Files, m.Files), slices.Concat(earlier.Forwards, m.Forwards)
+	joined.Quotes = cmp.Or(m.Quotes, earlier.Quotes)
+	return joined
+}
+
 // input is the id by which the engine knows a message.
 func (b *bot) input(message string) string { return b.AppID + ":" + message }
 
@@ -66,6 +75,9 @@ func (b *bot) receive(ctx context.Context, raw api.Message, group bool) error {
 		return nil
 	}
 	_, err := b.accept(ctx, m, func(tx *store.Tx) error {
+		if !group && b.gate.role(raw.Sender.ID, raw.Chat) == state.Denied {
+			return nil // no call is spent on catching up with a stranger
+		}
 		return state.Touch(tx, b.AppID, raw.Chat, raw.Thread, group, m.Sent)
 	})
 	return err

@@ -224,8 +224,5 @@ func TestFiftyBusyChatsKeepWithinTheRateLimits(t *testing.T) {
 	for i, chat := range chats {
 		w.wantOnce(chat, fmt.Sprintf("answer %d.", i))
 	}
-	// On a loaded machine calls can bunch up on their way, and are then simply repeated.
-	if refused := len(w.feishu.Refusals()); refused > 5 {
-		t.Errorf("%d calls were refused", refused)
-	}
+	w.feishu.AssertNoRefusals()
 }

@@ -17,7 +17,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"fcb/feishu/api"
-	"fcb/feishu/nodeimport"
 	"fcb/feishu/state"
 	"fcb/runner"
 	"fcb/runner/config"
@@ -61,17 +60,13 @@ type Service struct {
 	pruning   rate.Sometimes
 }
 
-// New prepares the tables and the bots, and imports what a Node bridge left in
-// the home. It does not contact Feishu.
+// New prepares the tables and the bots. It does not contact Feishu.
 func New(ctx context.Context, o Options) (*Service, error) {
 	return newService(ctx, o, o.Engine, defaultTiming)
 }
 
 func newService(ctx context.Context, o Options, e engine, t timing) (*Service, error) {
 	if err := state.Migrate(ctx, o.Store); err != nil {
-		return nil, err
-	}
-	if err := nodeimport.Run(ctx, o.Config, o.Store, o.Log); err != nil {
 		return nil, err
 	}
 	api.SilenceSDK()

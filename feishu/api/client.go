@@ -106,11 +106,11 @@ func (c *Client) authorized(ctx context.Context, r request, attempt func(token s
 		if err != nil {
 			return err
 		}
-		if err := c.endpoints.wait(ctx, r.endpoint()); err != nil {
-			return err
-		}
-		c.OnCall()
-		if err = attempt(token); stale != "" || !isBadToken(err) {
+		err = c.endpoints.do(ctx, r.endpoint(), func() error {
+			c.OnCall()
+			return attempt(token)
+		})
+		if stale != "" || !isBadToken(err) {
 			return err
 		}
 		stale = token

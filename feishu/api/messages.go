@@ -25,9 +25,6 @@ type Outgoing struct {
 
 // Send posts a message and returns its id.
 func (c *Client) Send(ctx context.Context, m Outgoing) (string, error) {
-	if err := c.Chats.wait(ctx, m.Chat); err != nil {
-		return "", err
-	}
 	body := struct {
 		To   string `json:"receive_id,omitempty"`
 		UUID string `json:"uuid"`
@@ -42,7 +39,11 @@ func (c *Client) Send(ctx context.Context, m Outgoing) (string, error) {
 		body.To = m.Chat
 		r.path, r.ids, r.query = "im/v1/messages", nil, url.Values{"receive_id_type": {kind}}
 	}
-	sent, err := call[Message](ctx, c, r)
+	var sent Message
+	err := c.Chats.do(ctx, m.Chat, func() (err error) {
+		sent, err = call[Message](ctx, c, r)
+		return err
+	})
 	return sent.ID, err
 }
 

@@ -14,7 +14,7 @@ type limit struct {
 	span  time.Duration
 }
 
-// slack covers the difference between when a call leaves and when Feishu counts it.
+// slack covers the way to Feishu of calls that have not ended yet.
 const slack = 50 * time.Millisecond
 
 // Pacer delays calls just enough to keep within limits, for each key by itself.
@@ -34,16 +34,32 @@ func newPacer(limits ...limit) *Pacer {
 	return &Pacer{limits: limits, starts: make(map[string][]time.Time)}
 }
 
-func (p *Pacer) wait(ctx context.Context, key string) error {
-	delay := time.Until(p.reserve(key, time.Now()))
-	if delay <= 0 {
-		return ctx.Err()
+// do makes a call as soon as the limits allow.
+func (p *Pacer) do(ctx context.Context, key string, call func() error) error {
+	start := p.reserve(key, time.Now())
+	if delay := time.Until(start); delay > 0 {
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+		}
 	}
-	select {
-	case <-time.After(delay):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	defer func() { p.rebook(key, start, time.Now()) }()
+	return call()
+}
+
+// rebook moves a call to its end, the latest time at which Feishu can have counted it.
+func (p *Pacer) rebook(key string, start, end time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	starts := p.starts[key]
+	if i, found := slices.BinarySearchFunc(starts, start, time.Time.Compare); found {
+		for ; i+1 < len(starts) && starts[i+1].Before(end); i++ {
+			starts[i] = starts[i+1]
+		}
+		starts[i] = end
 	}
 }
 
