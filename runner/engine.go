@@ -105,7 +105,7 @@ func New(opts Options) (*Engine, error) {
 		newJob: make(chan struct{}, 1), sessions: make(map[string]*session),
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
-	e.pool = &pool{opts: opts, ctx: e.ctx, tasks: &e.tasks, servers: make(map[string]*server)}
+	e.pool = &pool{opts: opts, owner: identity.id, ctx: e.ctx, tasks: &e.tasks, servers: make(map[string]*server)}
 	e.tasks.start(e.keepHouse)
 	return e, nil
 }

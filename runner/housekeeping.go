@@ -33,7 +33,7 @@ func (e *Engine) keepHouse() {
 // Tidy deletes what has expired by now: old turns, settled messages, downloads
 // and delivered files. The engine does this by itself every few minutes.
 func (e *Engine) Tidy(now time.Time) error {
-	e.identity.sweep()
+	e.identity.sweep(e.ctx)
 	err := e.store.Write(e.ctx, func(tx *store.Tx) error {
 		return errors.Join(tx.Prune(now.Add(-e.config.Journal.MaxAge), e.config.Journal.MaxBytes), tx.ForgetInputs(now.Add(-inputMemory)))
 	})

@@ -96,14 +96,18 @@ func (s *session) watchdog(r *run) {
 
 // clear stops everything at once, drops the waiting messages and unloads the thread. Locked.
 func (s *session) clear() (dropped int) {
-	dropped = len(s.queue())
 	r := s.run
 	launching := r != nil && !r.started && r.lost == "" && (r.starter == nil || r.starter.phase != waiting)
-	var writes []write
 	for _, in := range s.inPhase(waiting, sending, sent, unsure) {
-		writes = append(writes, s.settle(in, store.Dropped))
+		if r == nil || in != r.starter {
+			dropped++
+		}
+		if in.Route == "" { // a terminal may be waiting for its answer; a chat gets the count
+			s.drop(in, s.say.NotSent)
+		} else {
+			s.save(s.settle(in, store.Dropped))
+		}
 	}
-	s.save(writes...)
 	var codexTurn string
 	if r != nil {
 		codexTurn = r.CodexTurn

@@ -44,7 +44,7 @@ func (srv *server) launch(plan launchPlan) error {
 		return err
 	}
 	start := codex.Options{
-		Binary: binary, Env: environment(opts, plan.keep),
+		Binary: binary, Env: environment(opts, plan.keep), Owner: srv.pool.owner,
 		Version: opts.Version, Patience: opts.Timing.Ping, Log: opts.Log,
 	}
 	if plan.catalog {

@@ -7,9 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/gofrs/flock"
 
+	"fcb/runner/codex"
 	"fcb/runner/store"
 )
 
@@ -52,12 +54,18 @@ func (me *identity) alive(id string) bool {
 	return !free && !errors.Is(err, os.ErrNotExist)
 }
 
-// sweep removes the files of dead engines.
-func (me *identity) sweep() {
+// sweep removes what dead engines have left: their Codexes, and then their files.
+func (me *identity) sweep(ctx context.Context) {
 	entries, _ := os.ReadDir(me.dir)
+	var wg sync.WaitGroup
+	defer wg.Wait()
 	for _, entry := range entries {
 		if id, ok := strings.CutSuffix(entry.Name(), identitySuffix); ok && id != me.id && !me.alive(id) {
-			_ = os.Remove(me.path(id))
+			wg.Go(func() {
+				if codex.KillOrphans(ctx, id) == nil {
+					_ = os.Remove(me.path(id))
+				}
+			})
 		}
 	}
 }

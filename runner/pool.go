@@ -15,6 +15,7 @@ import (
 // project asks for that. A process lives while it is leased, and a little longer.
 type pool struct {
 	opts  Options
+	owner string // the engine's id
 	ctx   context.Context
 	tasks *tasks
 

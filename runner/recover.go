@@ -22,12 +22,9 @@ func (s *session) doubt(why string) {
 	for _, in := range s.inPhase(sending, sent) {
 		in.phase = unsure
 	}
-	switch r := s.run; {
-	case r == nil || r.starter != nil && r.starter.phase == waiting: // nothing was at stake yet
-	case len(s.inPhase(unsure)) > 0:
+	// Once it is launched, only the thread can tell: Codex may have finished it and died before saying so.
+	if r := s.run; r != nil && (r.starter == nil || r.starter.phase != waiting) {
 		r.lost = why
-	default:
-		s.finish(s.cutEnd(why))
 	}
 	s.advance()
 }

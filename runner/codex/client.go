@@ -37,6 +37,7 @@ type Options struct {
 	Binary   Binary
 	Args     []string // after "app-server"
 	Env      []string
+	Owner    string        // for KillOrphans
 	Version  string        // fcb's
 	Patience time.Duration // how long Codex may ignore a ping before it is killed; 0 for a default
 	Log      *slog.Logger
@@ -78,7 +79,7 @@ type incoming struct {
 
 // Start runs Codex and shakes hands. The context bounds only that.
 func Start(ctx context.Context, opts Options) (*Client, error) {
-	p, err := spawn(opts.Binary, append([]string{"app-server"}, opts.Args...), opts.Env)
+	p, err := spawn(opts)
 	if err != nil {
 		return nil, notWorking(opts.Binary.Path, err)
 	}

@@ -7,13 +7,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// marked lists the processes whose environment holds a marker.
-func marked(marker string) []int {
+// marked lists the processes whose environment holds a marker, and whose command line holds a word.
+func marked(marker, word string) []int {
 	processes, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
 	var pids []int
 	for _, p := range processes {
 		pid := int(p.Proc.P_pid)
-		if env, _ := unix.SysctlRaw("kern.procargs2", pid); bytes.Contains(env, []byte(marker)) {
+		if both, _ := unix.SysctlRaw("kern.procargs2", pid); bytes.Contains(both, []byte(marker)) && bytes.Contains(both, []byte(word)) {
 			pids = append(pids, pid)
 		}
 	}

@@ -6,16 +6,16 @@ import (
 	"strconv"
 )
 
-// marked lists the processes whose environment holds a marker.
-func marked(marker string) []int {
+// marked lists the processes whose environment holds a marker, and whose command line holds a word.
+func marked(marker, word string) []int {
 	entries, _ := os.ReadDir("/proc")
 	var pids []int
 	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
+		holds := func(file, text string) bool {
+			content, _ := os.ReadFile("/proc/" + entry.Name() + "/" + file) // it may be another user's, or gone
+			return bytes.Contains(content, []byte(text))
 		}
-		if env, _ := os.ReadFile("/proc/" + entry.Name() + "/environ"); bytes.Contains(env, []byte(marker)) {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && holds("environ", marker) && holds("cmdline", word) {
 			pids = append(pids, pid)
 		}
 	}

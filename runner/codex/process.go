@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -28,11 +29,42 @@ type process struct {
 	exited chan struct{}
 }
 
-func spawn(binary Binary, args, env []string) (*process, error) {
-	// Commands leave the process group, so they are known by a variable they inherit.
-	marker := "FCB_CODEX=" + rand.Text()
-	p := &process{cmd: exec.Command(binary.Path, args...), exited: make(chan struct{})}
-	p.cmd.Env = slices.Concat(env, binary.Env, []string{marker})
+const subcommand = "app-server"
+
+// markerOf starts a variable that is set for each of an owner's Codexes. Their
+// commands leave the process group, and are known by inheriting it.
+func markerOf(owner string) string { return "FCB_CODEX=" + owner + "." }
+
+func killMarked(marker string) {
+	for _, pid := range marked(marker, "") {
+		if pid != os.Getpid() { // a command may have restarted fcb
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+	}
+}
+
+// KillOrphans ends the Codexes of an owner that has died, with their commands.
+// A Codex leaves by itself once its input closes, and is given the time; but a
+// hung one would keep its threads locked for good.
+func KillOrphans(ctx context.Context, owner string) error {
+	if len(marked(markerOf(owner), subcommand)) == 0 {
+		return nil
+	}
+	select {
+	case <-time.After(stdinGrace):
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if len(marked(markerOf(owner), subcommand)) > 0 {
+		killMarked(markerOf(owner))
+	}
+	return nil
+}
+
+func spawn(opts Options) (*process, error) {
+	marker := markerOf(opts.Owner) + rand.Text()
+	p := &process{cmd: exec.Command(opts.Binary.Path, append([]string{subcommand}, opts.Args...)...), exited: make(chan struct{})}
+	p.cmd.Env = slices.Concat(opts.Env, opts.Binary.Env, []string{marker})
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	p.cmd.WaitDelay = 200 * time.Millisecond
 
@@ -54,9 +86,7 @@ func spawn(binary Binary, args, env []string) (*process, error) {
 		_ = p.cmd.Wait()
 		_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL)
 		if !p.cmd.ProcessState.Success() { // a clean exit has stopped its commands
-			for _, pid := range marked(marker) {
-				_ = syscall.Kill(pid, syscall.SIGKILL)
-			}
+			killMarked(marker)
 		}
 		_ = stdout.SetReadDeadline(time.Now().Add(2 * time.Second)) // in case a stray child holds it open
 	}()
