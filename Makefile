@@ -26,3 +26,6 @@ $(call codex,%):
 
 bench: tools ## Measure the built program; see docs/performance.md.
 	go test -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 30m ./cmd/bench
+
+soak: tools ## The fault simulation at full size; see docs/reliability.md.
+	go test ./cmd/faults -run Simulation -v -timeout 1h -artifacts -outputdir $(CURDIR)/bin -soak -seed $(or $(SEED),0)

@@ -1,0 +1,229 @@
+//go:build linux
+
+package faults
+
+import (
+	"context"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"fcb/apicompat/scripted"
+	"fcb/feishu/feishutest"
+)
+
+// fault is something that goes wrong for a while. It has passed when strike returns.
+type fault struct {
+	name   string
+	strike func(*simulation, *rand.Rand)
+}
+
+// kills are the moments at which fcb gets kill -9. Each returns at its moment, or after it has killed.
+var kills = []fault{
+	{"any moment", func(*simulation, *rand.Rand) {}},
+	{"around an ack", func(s *simulation, dice *rand.Rand) {
+		if u := s.nextRequest(); u != nil && dice.IntN(2) == 0 {
+			s.until(u.Acked)
+		} else {
+			time.Sleep(upTo(dice, 2*time.Millisecond))
+		}
+	}},
+	{"on the way to Codex", func(s *simulation, dice *rand.Rand) {
+		s.nextRequest()
+		time.Sleep(upTo(dice, 80*time.Millisecond))
+	}},
+	{"around a model request", func(s *simulation, dice *rand.Rand) { s.atModel(dice, s.serve().Kill) }},
+	{"in a card write", func(s *simulation, dice *rand.Rand) {
+		var writes tripwire[struct{}]
+		s.Feishu.Intercept(func(c feishutest.Call) feishutest.Fault {
+			if slices.Contains(cardWrites, c.Endpoint) {
+				writes.trip(struct{}{}) // the call then takes effect, with nobody to hear of it
+			}
+			return feishutest.Fault{}
+		})
+		defer s.Feishu.Intercept(nil)
+		time.Sleep(upTo(dice, 300*time.Millisecond))
+		writes.await(func(struct{}) { s.serve().Kill() })
+	}},
+	{"on a full disk", func(s *simulation, _ *rand.Rand) {
+		s.limitFiles(0, s.serve().PID())
+		time.Sleep(time.Second)
+		s.serve().Kill()
+		s.limitFiles(unix.RLIM_INFINITY, s.processes()...)
+	}},
+	{"while Codex hangs", func(s *simulation, dice *rand.Rand) { s.signalCodex(dice, syscall.SIGSTOP) }},
+}
+
+var cardWrites = []feishutest.Endpoint{
+	feishutest.ReplyMessage, feishutest.SendMessage, feishutest.PatchMessage, feishutest.UpdateCard, feishutest.StreamContent,
+}
+
+var mishaps = []fault{
+	{"Codex is killed", func(s *simulation, dice *rand.Rand) {
+		s.nextRequest()
+		time.Sleep(upTo(dice, 80*time.Millisecond))
+		s.signalCodex(dice, syscall.SIGKILL)
+	}},
+	{"Codex is killed around a model request", func(s *simulation, dice *rand.Rand) {
+		s.atModel(dice, func() {
+			for _, pid := range s.codexes() {
+				_ = syscall.Kill(pid, syscall.SIGKILL) // it may just have gone
+			}
+		})
+	}},
+	{"sockets drop, and messages come again", func(s *simulation, dice *rand.Rand) {
+		for range 4 {
+			s.nextRequest()
+			pick(dice, s.bots).DropSockets()
+			if said := s.said(); len(said) > 0 {
+				said[len(said)-1].Redeliver()
+				pick(dice, said).Redeliver()
+			}
+		}
+	}},
+	{"a socket goes silent", func(s *simulation, dice *rand.Rand) { pick(dice, s.bots).SilenceSockets() }},
+	flakyFeishu("Feishu is overloaded",
+		feishutest.Fault{Status: http.StatusTooManyRequests, Code: feishutest.CodeRateLimited},
+		feishutest.Fault{Status: http.StatusBadGateway},
+		feishutest.Fault{Status: http.StatusInternalServerError, Code: 2200}),
+	flakyFeishu("the network loses calls",
+		feishutest.Fault{LoseResponse: true}, feishutest.Fault{LoseRequest: true}, feishutest.Fault{Delay: 700 * time.Millisecond}),
+	{"tokens and streams expire", func(s *simulation, dice *rand.Rand) {
+		for range 4 {
+			pick(dice, s.bots).ExpireTokens()
+			s.Feishu.ExpireStreams()
+			time.Sleep(250 * time.Millisecond)
+		}
+	}},
+	{"the quota runs out", func(s *simulation, dice *rand.Rand) {
+		s.Feishu.SetQuota(dice.IntN(5))
+		time.Sleep(1500 * time.Millisecond)
+		s.Feishu.SetQuota(-1)
+	}},
+	{"the provider fails", func(s *simulation, _ *rand.Rand) {
+		for _, reply := range []scripted.Reply{
+			{Text: "This stream is about to", Cut: true},
+			{Status: http.StatusInternalServerError, Text: "internal error"},
+			{Status: http.StatusTooManyRequests, Text: "slow down"},
+		} {
+			s.model.outage.Store(&reply)
+			time.Sleep(400 * time.Millisecond)
+		}
+		s.model.outage.Store(nil)
+	}},
+	{"Codex hangs, and the owner loses patience", func(s *simulation, _ *rand.Rand) {
+		r := s.rooms[0]
+		u := &utterance{room: r, bot: r.bots[0], word: "slow"}
+		s.say(s.Owner, u)
+		poll(3*time.Second, func() bool { return s.model.hasMostOf([]*utterance{u}) })
+		for _, session := range status(s.t, s.Host).Sessions {
+			if strings.HasSuffix(session.Key, r.chat.ID) && session.PID != 0 {
+				s.note("Codex %d is stopped", session.PID)
+				_ = syscall.Kill(session.PID, syscall.SIGSTOP)
+				s.say(s.Owner, &utterance{room: r, bot: r.bots[0], purpose: command, word: "/interrupt"})
+				poll(patience, func() bool { return commandLine(session.PID) == "" })
+			}
+		}
+	}},
+	{"the disk is full", func(s *simulation, _ *rand.Rand) {
+		s.limitFiles(0, s.serve().PID())
+		time.Sleep(1500 * time.Millisecond)
+		s.limitFiles(unix.RLIM_INFINITY, s.serve().PID())
+		s.limitFiles(unix.RLIM_INFINITY, s.processes()...) // a child inherits the limit
+	}},
+}
+
+// hang is left for fcb to find, which takes up to a minute, so only a soak has it.
+var hang = fault{"Codex hangs", func(s *simulation, dice *rand.Rand) { s.signalCodex(dice, syscall.SIGSTOP) }}
+
+// schedule shuffles the faults. One pass of mishaps comes after the last kill,
+// so that the fcb which is searched for leaks has been through them all.
+func (s *simulation) schedule(size size) []fault {
+	dice := s.dice("schedule")
+	var early []fault
+	for i := range size.kills {
+		moment := kills[i%len(kills)]
+		early = append(early, fault{"kill -9 " + moment.name, func(s *simulation, dice *rand.Rand) {
+			moment.strike(s, dice)
+			s.serve().Kill()
+			s.start()
+		}})
+	}
+	late := slices.Clone(mishaps)
+	early = append(early, slices.Repeat(append(late, hang), size.passes-1)...)
+	for _, faults := range [][]fault{early, late} {
+		dice.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+	}
+	return append(early, late...)
+}
+
+// flakyFeishu has half of all calls suffer one of the faults.
+func flakyFeishu(name string, faults ...feishutest.Fault) fault {
+	return fault{name, func(s *simulation, dice *rand.Rand) {
+		s.Feishu.Intercept(func(feishutest.Call) feishutest.Fault {
+			if dice.IntN(2) == 0 {
+				return pick(dice, faults)
+			}
+			return feishutest.Fault{}
+		})
+		time.Sleep(1500 * time.Millisecond)
+		s.Feishu.Intercept(nil)
+	}}
+}
+
+// nextRequest returns the moment that somebody asks for something, or with nil if nobody does soon.
+func (s *simulation) nextRequest() *utterance {
+	for known, start := len(s.said()), time.Now(); time.Since(start) < 300*time.Millisecond; time.Sleep(200 * time.Microsecond) {
+		if said := s.said(); len(said) > known && said[len(said)-1].purpose == request {
+			return said[len(said)-1]
+		}
+	}
+	return nil
+}
+
+func (s *simulation) until(holds func() bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = s.Feishu.Until(ctx, holds) // if the moment never comes, any other will do
+}
+
+// atModel strikes as the model gets a request, or just as it has answered one.
+func (s *simulation) atModel(dice *rand.Rand, strike func()) {
+	var answered <-chan struct{}
+	early := dice.IntN(3) == 0
+	s.model.await(func(req scripted.Request) {
+		if answered = req.Gone; early {
+			strike()
+		}
+	})
+	if !early {
+		select {
+		case <-answered:
+		case <-time.After(2 * time.Second):
+		}
+		time.Sleep(upTo(dice, 15*time.Millisecond))
+		strike()
+	}
+}
+
+func (s *simulation) signalCodex(dice *rand.Rand, signal syscall.Signal) {
+	if pids := s.codexes(); len(pids) > 0 {
+		pid := pick(dice, pids)
+		s.note("Codex %d: %v", pid, signal)
+		_ = syscall.Kill(pid, signal) // it may just have gone
+	}
+}
+
+// limitFiles stands in for a full disk: past the limit, every write to a file fails.
+func (s *simulation) limitFiles(limit uint64, pids ...int) {
+	for _, pid := range pids {
+		if err := unix.Prlimit(pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: limit, Max: unix.RLIM_INFINITY}, nil); err != nil && limit == 0 {
+			s.t.Errorf("limit the files of process %d: %v", pid, err)
+		}
+	}
+}
