@@ -25,7 +25,7 @@ func BenchmarkMessageToEngine(b *testing.B) {
 				team := w.group()
 				for b.Loop() {
 					if place == runner.Group {
-						team.Say(w.bob, "talk")
+						team.Say(w.bob, "talk").WaitAck()
 						team.Say(w.alice, "go", ft.Mention(w.app))
 					} else {
 						w.dm.Say(w.alice, "go")

@@ -59,7 +59,7 @@ func newBot(ctx context.Context, s *Service, project *config.Project, chats *api
 		prompts: make(map[promptKey]*prompt), orphans: make(map[string]*liveCard),
 	}
 	b.api = api.New(api.Options{AppID: b.AppID, BaseURL: b.BaseURL, Secret: b.ReadSecret, Chats: chats, OnCall: b.countCall})
-	b.names = &names{lookup: b.api.UserName}
+	b.names = newNames(b.api.UserName)
 	grants, err := state.Grants(ctx, s.db, b.AppID)
 	if err != nil {
 		return nil, err

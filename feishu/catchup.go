@@ -26,7 +26,7 @@ const (
 func (b *bot) noteGaps(chats []state.Chat) {
 	select {
 	case waiting := <-b.gaps:
-		chats = append(waiting, slices.DeleteFunc(chats, func(c state.Chat) bool { return hasChat(waiting, c) })...)
+		chats = slices.Concat(waiting, slices.DeleteFunc(chats, func(c state.Chat) bool { return hasChat(waiting, c) }))
 	default:
 	}
 	b.gaps <- chats // there is room, for only the connection sends
@@ -42,24 +42,37 @@ func (b *bot) catchUp(ctx context.Context) {
 	for flapping.Wait(ctx) == nil {
 		select {
 		case chats := <-b.gaps:
-			for i := 0; i < len(chats) && i < 2*maxRecentChats && ctx.Err() == nil; i++ {
-				for _, topic := range b.fillGap(ctx, chats[i]) {
-					if !hasChat(chats, topic) {
-						chats = append(chats, topic)
-					}
-				}
-			}
+			b.fillGaps(ctx, chats)
 		case <-ctx.Done():
 		}
 	}
 }
 
+func (b *bot) fillGaps(ctx context.Context, chats []state.Chat) {
+	noScope := make(map[bool]bool) // by Chat.Group, since groups need one of their own
+	for i := 0; i < len(chats) && i < 2*maxRecentChats; i++ {
+		c := chats[i]
+		if noScope[c.Group] || b.ignores(c.ID, c.Group) {
+			continue
+		}
+		topics, err := b.fillGap(ctx, c)
+		if ctx.Err() != nil {
+			return
+		}
+		if err != nil {
+			b.log.Warn("cannot fetch what a chat said meanwhile", "chat", c.ID, "error", err)
+		}
+		if isBlocked(api.ClassOf(err)) {
+			return
+		}
+		noScope[c.Group] = api.ClassOf(err) == api.Scope
+		chats = append(chats, slices.DeleteFunc(topics, func(topic state.Chat) bool { return hasChat(chats, topic) })...)
+	}
+}
+
 // fillGap takes in a chat's missed messages. It returns the topics that began
 // meanwhile, whose replies a chat's history leaves out.
-func (b *bot) fillGap(ctx context.Context, c state.Chat) (topics []state.Chat) {
-	if b.ignores(c.ID, c.Group) {
-		return nil
-	}
+func (b *bot) fillGap(ctx context.Context, c state.Chat) (topics []state.Chat, _ error) {
 	since := slices.MaxFunc([]time.Time{c.First, c.Last.Add(-overlap), time.Now().Add(-maxGap)}, time.Time.Compare)
 	var missed []api.Message
 	err := b.fetch(ctx, func() (err error) {
@@ -76,8 +89,5 @@ func (b *bot) fillGap(ctx context.Context, c state.Chat) (topics []state.Chat) {
 			err = b.insist(ctx, func() error { return b.receive(ctx, m, c.Group) })
 		}
 	}
-	if err != nil && ctx.Err() == nil {
-		b.log.Warn("cannot fetch what a chat said meanwhile", "chat", c.ID, "error", err)
-	}
-	return topics
+	return topics, err
 }

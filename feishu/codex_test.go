@@ -19,9 +19,9 @@ type codexWorld struct {
 	rig *runnertest.Rig
 }
 
-func newCodexWorld(t testing.TB, script scripted.Script, options ...ft.Option) codexWorld {
+func newCodexWorld(t testing.TB, script scripted.Script) codexWorld {
 	rig := runnertest.New(t, script)
-	return codexWorld{buildWorld(t, rig.Config, options...), rig}
+	return codexWorld{buildWorld(t, rig.Config), rig}
 }
 
 // serve wires things as `fcb serve` does. w.stop then shuts them down in its order.

@@ -93,10 +93,15 @@ func (o *outbox) takeCard(p parcel) (c *liveCard) {
 		c, t.card = t.card, nil
 		return c
 	}
-	o.bot.mu.Lock()
-	defer o.bot.mu.Unlock()
-	c = o.orphans[p.Turn]
-	delete(o.orphans, p.Turn)
+	return o.takeOrphan(p.Turn)
+}
+
+// takeOrphan returns the card that an earlier run left open for a turn, or nil.
+func (b *bot) takeOrphan(turnID string) *liveCard {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	c := b.orphans[turnID]
+	delete(b.orphans, turnID)
 	return c
 }
 

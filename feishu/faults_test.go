@@ -233,3 +233,19 @@ func TestEveryAnswerArrivesOnceUnderRandomFaults(t *testing.T) {
 		})
 	}
 }
+
+func TestTurnThatGoesOnAfterARestartKeepsItsCard(t *testing.T) {
+	w := newWorld(t)
+	w.timing.silence = time.Millisecond
+	p := w.start().begin(w.dm, w.alice)
+	w.dm.WaitText(words.Thinking)
+	for _, text := range []string{"once more", "and again"} {
+		w.restart()
+		p.emit(turn.Event{Kind: turn.Heard, Message: &turn.Message{Text: "do it"}})
+		p.say(text)
+		w.dm.WaitText(text)
+	}
+	p.end("the answer")
+	w.wantOnce(w.dm, "the answer")
+	w.wantMessages(w.dm, 1)
+}

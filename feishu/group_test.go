@@ -231,3 +231,13 @@ func TestDisablingAGroupDeletesNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestCrowdKeepsWithinTheLimitOnNameLookups(t *testing.T) {
+	w := newWorld(t).start()
+	team := w.group()
+	for i := range 30 {
+		team.Say(w.feishu.NewUser(fmt.Sprint("Member ", i)), "hello")
+	}
+	w.quiet()
+	w.feishu.AssertNoRefusals()
+}

@@ -175,3 +175,16 @@ func TestUnusedEventsAreAcknowledged(t *testing.T) {
 	w.app.Emit("im.message.reaction.created_v1", struct{}{})
 	w.wantNoInput()
 }
+
+func TestCatchingUpStopsAtAMissingScope(t *testing.T) {
+	w := newWorld(t).start()
+	for range 3 {
+		w.group().Say(w.bob, "hello").WaitAck()
+	}
+	w.stop()
+	w.app.Revoke(ft.ScopeRead)
+	w.start().untilLogged("lacks a scope")
+	w.begin(w.dm, w.alice).end("done")
+	w.quiet()
+	want(t, "history calls", w.app.Count(ft.ListMessages), 1)
+}

@@ -46,7 +46,8 @@ func (b *bot) observe(e turn.Event, route state.Route) {
 	case turn.Decided:
 		b.settlePrompt(e.Session, *e.Decision)
 	}
-	for !b.outbox(e.Session).add(e, route) {
+	for added := false; !added; {
+		added = b.outbox(e.Session).add(e, route)
 	}
 }
 

@@ -73,6 +73,9 @@ func (t *liveTurn) due(timing timing, mode string) (due time.Time) {
 // showProgress makes one attempt to bring the card up to date. A failed one is
 // not repeated, for the next write says it all.
 func (o *outbox) showProgress(ctx context.Context, t *liveTurn) {
+	if t.card == nil {
+		t.card = o.takeOrphan(t.ID) // a turn that had not reached Codex goes on after a restart
+	}
 	if t.card != nil && o.api.Busy() {
 		t.notBefore = time.Now().Add(o.timing.write)
 		return
@@ -82,7 +85,7 @@ func (o *outbox) showProgress(ctx context.Context, t *liveTurn) {
 	switch {
 	case t.card == nil:
 		view, err = o.openCard(ctx, t, view)
-	case t.card.message == "":
+	case t.card.message == "" && !o.wasSent(ctx, t.card):
 		t.shown = view
 		err = o.sendCard(ctx, t)
 		view.Frame = "" // the chat may have an earlier attempt
@@ -99,6 +102,13 @@ func (o *outbox) showProgress(ctx context.Context, t *liveTurn) {
 		t.shown.Frame, t.notBefore = "", time.Now().Add(api.RetryAfter(err))
 		o.markBehind(t)
 	}
+}
+
+// wasSent looks up the message of a card, which an earlier run may have sent, and reports whether it has one.
+func (b *bot) wasSent(ctx context.Context, c *liveCard) bool {
+	known, _ := state.FindSend(ctx, b.db, c.UUID) // failing that, the uuid finds it
+	c.message = known.Message
+	return c.message != ""
 }
 
 func (o *outbox) markBehind(t *liveTurn) {

@@ -35,6 +35,9 @@ func (b *bot) request(ctx context.Context, in *inbox, m *message, role state.Rol
 			return err
 		}
 	}
+	for i, r := range d.Background {
+		d.Background[i].Name = cmp.Or(r.Name, b.names.cached(r.Sender))
+	}
 	b.addQuotes(ctx, &d, m)
 	b.addFiles(ctx, &d, m)
 	if input.Images, input.Prompt = d.images, d.Prompt(); input.Prompt == input.Text {
