@@ -11,8 +11,8 @@ import (
 // texts of the original. The same history always gives the same bytes, and
 // messages come last, so a longer one extends them.
 func (r *Request) Chat(d Dialect) [][]byte {
-	w := writer{pieces: make([][]byte, 0, 6*len(r.history.messages)+2*len(r.tools.list)+8)}
-	w.Grow(16 << 10)
+	w := writer{pieces: make([][]byte, 0, 6*len(r.history.messages)+4*len(r.tools.list)+8)}
+	w.Grow(8 << 10)
 	w.ObjStart()
 	w.members(r.options(d, new(notes)))
 	if r.offersTools(d) {

@@ -68,14 +68,14 @@ func TestExtraBodyOverrides(t *testing.T) {
 }
 
 func TestAdapt(t *testing.T) {
-	req := parse(t, `"stream":true,"max_output_tokens":5,"reasoning":{"effort":"low"},"tools":["a"],"tool_choice":"required",`+
+	req := parse(t, `"stream":true,"max_output_tokens":5.0,"reasoning":{"effort":"low"},"tools":["a"],"tool_choice":"required",`+
 		`"text":{"format":{"type":"json_schema","schema":{"title":"answer"}}},`+
 		input(calls("a", "{}"), returns("a", "data:image/png;base64,AA=="), thinks("hm"), says("assistant", "ok"), `"x"`))
 	for _, tt := range []struct{ complaint, lacks, has string }{
 		{`reasoning_content is missing in assistant tool call message`, "", `"reasoning_content":"(none)"`},
 		{`{"detail":[{"loc":["body","messages",1,"reasoning_content"],"msg":"Extra inputs are not permitted"}]}`, "reasoning_content", ""},
 		{`Unknown parameter: stream_options`, "stream_options", ""},
-		{`Use max_completion_tokens instead of max_tokens`, `"max_tokens"`, `"max_completion_tokens":5`},
+		{`Use max_completion_tokens instead of max_tokens`, `"max_tokens"`, `"max_completion_tokens":5,`},
 		{`This response_format type is unavailable`, "json_schema", `fits this schema:\n{\"title\":\"answer\"}`},
 		{`"llama" does not support thinking`, "reasoning_effort", ""},
 		{`tool_choice 'required' is incompatible with thinking`, "tool_choice", ""},

@@ -3,8 +3,8 @@ package apicompat_test
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -103,17 +103,17 @@ func strictChat(t tester, data []byte) chatRequest {
 func (c chatRequest) transcript() []string {
 	var lines []string
 	for _, m := range c.Messages {
-		line := strings.TrimSpace(m.Role+" "+m.CallID) + ":"
+		words := []string{strings.TrimSpace(m.Role+" "+m.CallID) + ":"}
 		if m.Reasoning != "" {
-			line += " (" + m.Reasoning + ")"
+			words = append(words, "("+m.Reasoning+")")
 		}
 		if string(m.Content) != "null" {
-			line += " " + string(m.Content)
+			words = append(words, string(m.Content))
 		}
 		for _, call := range m.Calls {
-			line += fmt.Sprintf(" %s=%s%s", call.ID, call.Function.Name, call.Function.Arguments)
+			words = append(words, call.ID+"="+call.Function.Name+call.Function.Arguments)
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	return lines
 }
@@ -139,7 +139,7 @@ func (it outputItem) payload() string {
 	if json.Unmarshal(it.Arguments, &text) != nil {
 		text += string(it.Arguments)
 	}
-	if parts := append(it.Content, it.Summary...); len(parts) > 0 {
+	if parts := slices.Concat(it.Content, it.Summary); len(parts) > 0 {
 		return parts[0].Text
 	}
 	return text

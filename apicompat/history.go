@@ -23,6 +23,7 @@ type history struct {
 	thought thought            // waits for the assistant message that it led to
 	calls   map[string][]*call // by call_id: the unanswered ones, or else the last
 	ids     map[string]int     // how often each id that is sent has been asked for
+	scratch []byte
 	notes   *notes
 }
 
@@ -39,6 +40,18 @@ type message struct {
 type thought struct {
 	texts   []text
 	details jx.Raw
+}
+
+func (t *thought) add(more thought) {
+	t.texts, t.details = extend(t.texts, more.texts), orElse(more.details, t.details)
+}
+
+// extend is append, for a tail that nobody else keeps.
+func extend[T any](list, tail []T) []T {
+	if len(list) == 0 {
+		return tail
+	}
+	return append(list, tail...)
 }
 
 // call is a tool call of an earlier turn.
@@ -107,12 +120,13 @@ func (h *history) add(it item) error {
 
 func (h *history) addMessage(it item) {
 	if len(it.content) == 0 {
+		h.notes.addf("dropped an empty message")
 		return
 	}
 	switch string(it.role) {
 	case "assistant":
 		m := h.assistant()
-		m.content = append(m.content, it.content...)
+		m.content = extend(m.content, it.content)
 	case "system", "developer":
 		if len(h.messages) == 0 && !hasImage(it.content) {
 			h.system = append(h.system, textsOf(it.content)...)
@@ -138,7 +152,7 @@ func (h *history) addReasoning(it item) {
 	if len(texts) == 0 {
 		texts = textsOf(it.summary)
 	}
-	h.thought.texts = append(h.thought.texts, texts...)
+	h.thought.add(thought{texts: texts})
 	if carried, ok := bytes.CutPrefix(it.encrypted, []byte(detailsPrefix)); ok {
 		if details := jx.Raw(text(carried).appendPlain(nil)); details.Type() == jx.Array && jx.Valid(details) {
 			h.thought.details = details
@@ -153,10 +167,7 @@ func (h *history) assistant() *message {
 		m = &message{assistant: true}
 		h.messages = append(h.messages, m)
 	}
-	m.thought.texts = append(m.thought.texts, h.thought.texts...)
-	if h.thought.details != nil {
-		m.thought.details = h.thought.details
-	}
+	m.thought.add(h.thought)
 	h.thought = thought{}
 	return m
 }
@@ -200,7 +211,7 @@ func (h *history) addResult(id string, content []part) {
 	if len(waiting) > 1 {
 		h.calls[id] = waiting[1:]
 	}
-	c.result = append(c.result, content...)
+	c.result = extend(c.result, content)
 	c.answered, c.in.answered = true, true
 }
 
@@ -209,11 +220,16 @@ func (h *history) objectArguments(it item) text {
 	if it.arguments.Type() == jx.Object {
 		return escape(it.arguments)
 	}
-	arguments := inspect(it.arguments).text()
-	switch plain := arguments.appendPlain(make([]byte, 0, len(arguments)+2)); {
-	case isObject(plain):
-		return arguments
-	case len(bytes.TrimSpace(plain)) == 0:
+	h.scratch = h.scratch[:0]
+	if it.arguments.Type() == jx.String {
+		var d jx.Decoder
+		d.ResetBytes(it.arguments)
+		h.scratch, _ = d.StrAppend(h.scratch) // validated when it was read
+	}
+	switch {
+	case isObject(h.scratch):
+		return text(it.arguments[1 : len(it.arguments)-1])
+	case len(bytes.TrimSpace(h.scratch)) == 0:
 		return text("{}")
 	default:
 		h.notes.addf("wrapped arguments of %q that are not a JSON object", it.name)

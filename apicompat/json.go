@@ -234,7 +234,10 @@ type field struct {
 type fields []field
 
 func fieldsOf(object []byte) fields {
-	var all fields
+	if len(object) == 0 {
+		return nil
+	}
+	all := make(fields, 0, 4)
 	d := inspect(object)
 	for key := range d.object {
 		all = append(all, field{string(key), d.raw()})
@@ -284,13 +287,13 @@ type writer struct {
 
 // lend adds a long text by reference, if the writer collects pieces.
 func (w *writer) lend(t text) {
-	const worthIt, block = 256, 16 << 10
+	const worthIt, block = 128, 8 << 10
 	if w.pieces == nil || len(t) < worthIt {
 		w.Raw(t)
 		return
 	}
 	w.pieces = append(w.pieces, w.Buf, t)
-	if w.Buf = w.Buf[len(w.Buf):]; cap(w.Buf) < block/8 {
+	if w.Buf = w.Buf[len(w.Buf):]; cap(w.Buf) < block/16 {
 		w.Buf = make([]byte, 0, block)
 	}
 }

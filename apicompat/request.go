@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"unicode/utf8"
 
 	"github.com/go-faster/jx"
@@ -100,7 +101,9 @@ func (r *Request) decode(d *decoder) (instructions text, tools []declaration) {
 				r.parallel = d.raw()
 			}
 		case "max_output_tokens":
-			r.limit = d.number()
+			if limit := d.int(); limit > 0 {
+				r.limit = strconv.AppendInt(nil, int64(limit), 10)
+			}
 		case "temperature", "top_p":
 			r.sampling.set(string(key), d.number())
 		case "reasoning":

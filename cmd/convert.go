@@ -137,16 +137,12 @@ func convertReply(stdout io.Writer, req *apicompat.Request, path string) error {
 	return err
 }
 
-// writeConverted gives a pipe the very bytes, and a person an indented form.
+// writeConverted gives a pipe one line of JSON, and a person an indented form.
 func writeConverted(w io.Writer, data []byte) error {
-	data = bytes.TrimSpace(data)
+	out := json.NewEncoder(w)
+	out.SetEscapeHTML(false)
 	if onTerminal(w) {
-		var indented bytes.Buffer
-		if err := json.Indent(&indented, data, "", "  "); err != nil {
-			return err
-		}
-		data = indented.Bytes()
+		out.SetIndent("", "  ")
 	}
-	_, err := w.Write(append(data, '\n'))
-	return err
+	return out.Encode(json.RawMessage(data))
 }

@@ -12,6 +12,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -84,6 +85,10 @@ func (o *proxyOptions) run(c *cobra.Command, g *globals) error {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
 	printCodexConfig(c.OutOrStdout(), address.String(), options.Token)
+	if os.Getenv("GOGC") == "" {
+		// So little stays alive here that the default would collect every few requests.
+		debug.SetGCPercent(150)
+	}
 	return proxy.Serve(c.Context(), listener, o.drain)
 }
 

@@ -2,13 +2,14 @@ package gateway
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"math/bits"
 	"net"
 	"net/http"
-	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // buffer holds a request's body. The upstream request borrows its long texts,
@@ -58,13 +59,14 @@ func (p *payload) attach(req *http.Request) {
 
 func (p *payload) open() io.ReadCloser {
 	p.source.users.Add(1)
-	return &payloadReader{rest: slices.Clone(p.pieces), source: p.source}
+	return &payloadReader{rest: p.pieces, source: p.source}
 }
 
 // payloadReader may be closed while it is being read.
 type payloadReader struct {
 	mu     sync.Mutex // guards the rest
-	rest   net.Buffers
+	piece  []byte
+	rest   [][]byte
 	source *buffer // nil once closed
 }
 
@@ -74,7 +76,18 @@ func (r *payloadReader) Read(p []byte) (int, error) {
 	if r.source == nil {
 		return 0, http.ErrBodyReadAfterClose
 	}
-	return r.rest.Read(p)
+	n := 0
+	for n < len(p) {
+		if len(r.piece) == 0 {
+			if len(r.rest) == 0 {
+				return n, io.EOF
+			}
+			r.piece, r.rest = r.rest[0], r.rest[1:]
+		}
+		copied := copy(p[n:], r.piece)
+		r.piece, n = r.piece[copied:], n+copied
+	}
+	return n, nil
 }
 
 func (r *payloadReader) Close() error {
@@ -82,7 +95,27 @@ func (r *payloadReader) Close() error {
 	defer r.mu.Unlock()
 	if r.source != nil {
 		r.source.release()
-		r.rest, r.source = nil, nil
+		r.piece, r.rest, r.source = nil, nil, nil
 	}
 	return nil
+}
+
+// bulkConn sends a body in large writes from a shared buffer. Left alone, the
+// transport allocates a buffer for each request and writes 32 KiB at a time.
+type bulkConn struct{ net.Conn }
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: 30 * time.Second}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return bulkConn{conn}, nil
+}
+
+var writeBuffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
+
+func (c bulkConn) ReadFrom(body io.Reader) (int64, error) {
+	buffer := writeBuffers.Get().(*[128 << 10]byte)
+	defer writeBuffers.Put(buffer)
+	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, buffer[:])
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -54,7 +53,7 @@ func newProvider(u Upstream) (*provider, error) {
 	u.Key = strings.TrimSpace(u.Key)
 	return &provider{Upstream: u, base: base, dialect: dialect, transport: &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		DialContext:         dial,
 		ForceAttemptHTTP2:   true,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
 		TLSHandshakeTimeout: 15 * time.Second,
