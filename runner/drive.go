@@ -197,6 +197,8 @@ func (s *session) missed(in *input, status turn.Status) {
 		s.record([]write{s.settle(in, store.Dropped)}, turn.Event{Kind: turn.Noticed, Notice: notice})
 	case in.attempts >= maxAttempts:
 		s.drop(in, s.say.NotSent)
+	case status != turn.Completed: // the end may have come between its arrival and its echo
+		in.phase = unsure
 	default:
 		s.requeue(in)
 	}

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"fcb/runner"
 	"fcb/runner/runnertest"
@@ -42,4 +45,40 @@ func TestResetAccountsForEveryUnheardMessage(t *testing.T) {
 	if notice := user.await(turn.Noticed).Notice; notice.Input != "steer" {
 		t.Errorf("notice = %+v", notice)
 	}
+}
+
+func TestAMessageThatCodexKeptWithoutAnEchoIsNotSentAgain(t *testing.T) {
+	eachCodex(t, runnertest.Obey, func(t *testing.T, rig *runnertest.Rig) {
+		stack := rig.Start()
+		user, _ := serve(t, stack)
+		user.send("hang")
+		user.await(turn.TextDelta)
+		must(t, stack.Engine.Close())
+		must(t, stack.Store.Write(t.Context(), submitted("unechoed", "hang", 0)))
+		files, _ := filepath.Glob(filepath.Join(rig.CodexHome, "sessions", "*", "*", "*", "*.jsonl"))
+		rollout, err := os.ReadFile(files[0])
+		must(t, err)
+		withoutEcho := strings.NewReplacer(`"UserMessage"`, `"LostMessage"`, `"user_message"`, `"lost_message"`).Replace(string(rollout))
+		must(t, os.WriteFile(files[0], []byte(withoutEcho), 0o600))
+
+		user, _ = serve(t, rig.Start())
+		user.ask(user.ends(turn.Cut).Actions[0].Text)
+		if diff := cmp.Diff([]string{"hang", "Continue where you left off."}, said(rig)); diff != "" {
+			t.Error(diff)
+		}
+	})
+}
+
+func TestStopDuringRecoveryDoesNotCostAFinishedAnswer(t *testing.T) {
+	rig := newRig(t)
+	stack := rig.Start()
+	user, _ := serve(t, stack)
+	must(t, user.engine.Submit(t.Context(), runner.Input{ID: "done", Session: chatKey, Text: "done", Route: "route"}))
+	user.ends(turn.Completed)
+	must(t, stack.Engine.Close())
+	must(t, stack.Store.Write(t.Context(), submitted("done", "done", 0)))
+
+	user, _ = serve(t, rig.Start())
+	user.command("/interrupt")
+	user.ends(turn.Completed, "heard: done")
 }

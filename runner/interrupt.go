@@ -28,7 +28,9 @@ func (s *session) interrupt() bool {
 			return false
 		}
 		s.halt(s.link, "")
-	case r.lost != "" || r.starter != nil && r.starter.phase == waiting: // Codex is not working on it
+	case r.lost != "": // it may have finished, which reconcile is about to find out
+		r.interrupting = true
+	case r.starter != nil && r.starter.phase == waiting: // Codex is not working on it
 		s.finish(turn.End{Status: turn.Interrupted})
 	case !r.interrupting:
 		r.interrupting = true
@@ -80,7 +82,7 @@ func (s *session) watchdog(r *run) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.run != r {
+	if s.run != r || r.lost != "" {
 		return
 	}
 	if l := s.link; l != nil {

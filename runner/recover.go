@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -34,6 +35,7 @@ func (s *session) doubt(why string) {
 // delivered, and one that did not is reported.
 func (s *session) reconcile() {
 	turns, err := s.lastTurns()
+	kept := s.keptUnechoed(turns)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed || errors.Is(err, errOutdated) {
@@ -47,6 +49,11 @@ func (s *session) reconcile() {
 		switch {
 		case in.Action != "":
 			s.save(s.settle(in, store.Dropped))
+		case slices.Contains(kept, in):
+			if r := s.run; r != nil && r.lost != "" {
+				r.CodexTurn = turns[0].ID
+			}
+			s.hear(in)
 		case err != nil:
 			s.drop(in, fmt.Sprintf(s.say.Unsure, err))
 		case in.attempts >= maxAttempts:
@@ -66,9 +73,13 @@ func (s *session) reconcile() {
 	switch {
 	case neverArrived && len(s.inputs) > 0 && s.inputs[0].Route == r.Route:
 		r.lost, r.CodexTurn, r.started = "", "", false
-		r.startWith(s.inputs[0])
+		if r.startWith(s.inputs[0]); r.interrupting {
+			s.finish(turn.End{Status: turn.Interrupted})
+		}
 	case completed:
 		s.finish(turn.End{Status: turn.Completed})
+	case r.interrupting:
+		s.finish(turn.End{Status: turn.Interrupted})
 	default:
 		s.finish(s.cutEnd(r.lost))
 	}
@@ -96,6 +107,19 @@ func (s *session) lastTurns() (turns []codex.Turn, err error) {
 		s.mu.Unlock()
 	}
 	return turns, err
+}
+
+// keptUnechoed lists the unsure inputs that the model would see twice if they were sent again.
+func (s *session) keptUnechoed(turns []codex.Turn) []*input {
+	s.mu.Lock()
+	l, inputs := s.link, s.inPhase(unsure)
+	s.mu.Unlock()
+	if l == nil || len(turns) == 0 || turns[0].Status == "completed" {
+		return nil
+	}
+	return slices.DeleteFunc(inputs, func(in *input) bool {
+		return !l.server.KeptUnechoed(s.engine.ctx, l.thread, cmp.Or(in.Prompt, in.Text), in.Admitted)
+	})
 }
 
 // catchUp goes through a stored turn as if its items had just been reported. Locked.

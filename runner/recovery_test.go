@@ -116,20 +116,21 @@ func TestShutdownOwesTheChatItsNewsAndKeepsTheQueue(t *testing.T) {
 	}
 }
 
-// A crash leaves rows behind that Close would have tidied. These tests put them there.
-func TestRecoveryLooksInTheThread(t *testing.T) {
-	submitted := func(id, text string, age time.Duration) func(*store.Tx) error {
-		return func(tx *store.Tx) error {
-			body, _ := json.Marshal(runner.Input{ID: id, Session: chatKey, Text: text, Route: "route", Sent: time.Now().Add(-age)})
-			if err := tx.Run(`DELETE FROM inputs WHERE id = ?`, id); err != nil {
-				return err
-			}
-			if _, err := tx.AddInput(store.Input{ID: id, Session: chatKey, State: store.Submitted, Body: body}); err != nil {
-				return err
-			}
-			return tx.PutTurn(store.Turn{ID: "cut", Session: chatKey, Route: "route", Status: turn.Running, Started: time.Now()})
+// submitted puts back the rows that a crash leaves behind, and that Close has tidied.
+func submitted(id, text string, age time.Duration) func(*store.Tx) error {
+	return func(tx *store.Tx) error {
+		body, _ := json.Marshal(runner.Input{ID: id, Session: chatKey, Text: text, Route: "route", Sent: time.Now().Add(-age)})
+		if err := tx.Run(`DELETE FROM inputs WHERE id = ?`, id); err != nil {
+			return err
 		}
+		if _, err := tx.AddInput(store.Input{ID: id, Session: chatKey, State: store.Submitted, Body: body}); err != nil {
+			return err
+		}
+		return tx.PutTurn(store.Turn{ID: "cut", Session: chatKey, Route: "route", Status: turn.Running, Started: time.Now()})
 	}
+}
+
+func TestRecoveryLooksInTheThread(t *testing.T) {
 	eachCodex(t, runnertest.Obey, func(t *testing.T, rig *runnertest.Rig) {
 		stack := rig.Start()
 		user, _ := serve(t, stack)

@@ -38,8 +38,9 @@ const (
 // input is an Input in a session's queue. Its exported fields are stored.
 type input struct {
 	Input
-	Action action `json:"action,omitempty"`
-	Alone  bool   `json:"alone,omitempty"` // it gets a turn of its own
+	Admitted time.Time `json:"admitted,omitzero"` // by this host's clock, which Sent need not be
+	Action   action    `json:"action,omitempty"`
+	Alone    bool      `json:"alone,omitempty"` // it gets a turn of its own
 
 	phase        phase
 	steer        bool   // it may join the running turn
@@ -56,6 +57,7 @@ func (e *Engine) Submit(ctx context.Context, in Input) error { return e.submit(c
 
 func (e *Engine) submit(ctx context.Context, in *input) error {
 	in.ID, in.Sent = cmp.Or(in.ID, newID()), cmp.Or(in.Sent, time.Now())
+	in.Admitted = time.Now()
 	s, err := e.acquire(ctx, in.Session)
 	if err != nil {
 		return err

@@ -215,5 +215,5 @@ func (s *simulation) keepEvidence() {
 	for name, text := range map[string]string{"history": strings.Join(s.history, "\n"), "chats": chats.String(), "log": s.log()} {
 		must(s.t, os.WriteFile(filepath.Join(dir, name+".txt"), []byte(text), 0o600))
 	}
-	must(s.t, os.CopyFS(filepath.Join(dir, "threads"), os.DirFS(filepath.Join(s.CodexHome, "sessions"))))
+	_ = os.CopyFS(filepath.Join(dir, "threads"), os.DirFS(filepath.Join(s.CodexHome, "sessions"))) // there may be none
 }

@@ -174,5 +174,6 @@ type Thread struct {
 	ID        string `json:"id"`
 	Parent    string `json:"parentThreadId"` // of a sub-agent
 	Preview   string `json:"preview"`
+	Path      string `json:"path"`      // of its rollout file
 	UpdatedAt int64  `json:"updatedAt"` // Unix seconds
 }
