@@ -75,9 +75,14 @@ func (o *outbox) conclude(ctx context.Context, p parcel, reply card.Reply, stub 
 			return err
 		}
 		if err == nil {
-			o.record(ctx, func(tx *store.Tx) error {
+			closed := func(tx *store.Tx) error {
 				return errors.Join(state.FinishSend(tx, p.id(0), c.Route.Chat, c.message, time.Now()), state.CloseCard(tx, c.UUID))
-			})
+			}
+			if p.Kind == turn.Ended {
+				o.record(ctx, closed)
+			} else if o.write(ctx, closed) != nil { // left open, the card would take the turn's end in place of this answer
+				return errLater
+			}
 			return o.sendRest(ctx, p, reply, 1)
 		}
 	}

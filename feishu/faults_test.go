@@ -249,3 +249,18 @@ func TestTurnThatGoesOnAfterARestartKeepsItsCard(t *testing.T) {
 	w.wantOnce(w.dm, "the answer")
 	w.wantMessages(w.dm, 1)
 }
+
+func TestAnswerInMidTurnOutlivesAFullDiskAndACrash(t *testing.T) {
+	w := newWorld(t).start()
+	p := w.begin(w.dm, w.alice)
+	p.say("first")
+	w.dm.WaitText("first")
+	w.exec(`CREATE TRIGGER full BEFORE DELETE ON feishu_cards BEGIN SELECT raise(ABORT, 'no room'); END`)
+	p.emit(turn.Event{Kind: turn.Answered, Item: "text", Text: "first answer"})
+	w.untilLogged("no room")
+	w.stop()
+	w.exec(`DROP TRIGGER full`)
+	w.start()
+	p.end("second answer")
+	w.wantOnce(w.dm, "first answer", "second answer")
+}

@@ -71,7 +71,9 @@ func (b *bot) showPrompt(ctx context.Context, p *prompt, c *liveCard) {
 	case <-b.delivery.closing:
 		return
 	}
-	b.record(ctx, func(tx *store.Tx) error { return state.SaveCard(tx, c.Card) })
+	if b.write(ctx, func(tx *store.Tx) error { return state.SaveCard(tx, c.Card) }) != nil {
+		return // a card that is not on disk could keep its buttons for good
+	}
 	if err := b.postPrompt(ctx, p.Ask, c); errors.Is(err, errLater) {
 		return
 	}

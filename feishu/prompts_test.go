@@ -101,3 +101,13 @@ func TestMistypedOwnerDoesNotCostTheButtons(t *testing.T) {
 	approval.Click(w.alice, words.AllowOnce)
 	settled(approval, words.AllowedOnce)
 }
+
+func TestPromptIsNotShownUntilItIsOnDisk(t *testing.T) {
+	w := newWorld(t).start()
+	w.exec(`CREATE TRIGGER full BEFORE INSERT ON feishu_cards BEGIN SELECT raise(ABORT, 'no room'); END`)
+	w.begin(w.dm, w.alice).ask(removal)
+	w.until("a few attempts", func() bool { return strings.Count(w.log.String(), "no room") > 3 })
+	w.wantMessages(w.dm, 0)
+	w.exec(`DROP TRIGGER full`)
+	w.dm.WaitButton(words.AllowOnce)
+}
