@@ -1,6 +1,7 @@
 package feishu
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -116,4 +117,46 @@ func TestChineseIsSpokenWhenConfigured(t *testing.T) {
 	w.settings.Locale = config.LocaleZH
 	w.start().dm.Say(w.alice, "／whoami")
 	w.dm.WaitAnswer("管理员")
+}
+
+func TestIDInsideANameGetsNoAccess(t *testing.T) {
+	w := newWorld(t).start()
+	name := "Guest " + w.eve.OpenID(w.app)
+	guest := w.feishu.NewUser(name)
+	team := w.group(guest)
+	team.Say(w.alice, "/allow @"+name, ft.Mention(guest))
+	w.wantMessages(team, 1)
+	gate := w.service.bots[0].gate
+	want(t, "the guest", gate.role(guest.OpenID(w.app), team.ID), state.Allowed)
+	want(t, "whom the name names", gate.role(w.eve.OpenID(w.app), team.ID), state.Denied)
+}
+
+func TestEarlierWorkIsNotPermittedOnceItsSenderIsDenied(t *testing.T) {
+	w := newWorld(t).start()
+	route := w.begin(w.feishu.Private(w.bob, w.app), w.bob).input.Route
+	want(t, "while allowed", w.service.Permits(route), true)
+	w.dm.Say(w.alice, "/deny "+w.bob.OpenID(w.app))
+	w.wantMessages(w.dm, 1)
+	want(t, "once denied", w.service.Permits(route), false)
+}
+
+func TestSwitchedOffGroupGetsNothingThatWasLeft(t *testing.T) {
+	w := newWorld(t).start()
+	team := w.group()
+	p := w.begin(team, w.alice, ft.Mention(w.app))
+	w.engine.fail(errors.New("not now"))
+	team.Say(w.alice, "left waiting", ft.Mention(w.app)).WaitAck()
+	w.stop()
+	w.engine.fail(nil)
+	p.end("left owed")
+
+	w.config.DisabledGroupChats = []string{team.ID}
+	w.start().untilLogged("its group is switched off")
+	w.until("the request to be dropped", func() bool { return w.count("feishu_inbox WHERE body IS NOT NULL") == 0 })
+	want(t, "permitted", w.service.Permits(p.input.Route), false)
+	want(t, "inputs and messages", len(w.engine.inputs)+len(team.BotMessages()), 0)
+	w.stop()
+
+	w.config.DisabledGroupChats = nil
+	w.start().wantOnce(team, "left owed")
 }

@@ -36,7 +36,7 @@ func (b *bot) keep(ctx context.Context, m *message) error {
 	if !m.FromBot {
 		record.Name = b.names.find(ctx, record.Sender)
 	}
-	if m.Forward {
+	if m.Forward && (b.gate.role(record.Sender, record.Chat) != state.Denied || b.gate.forwards.Allow()) {
 		forwarded, _ := b.fetchRecords(ctx, m.ID) // without them, the mark in Text still says what it was
 		lines := []string{record.Text}
 		for _, r := range forwarded {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"fcb/feishu/api"
@@ -15,7 +16,7 @@ import (
 )
 
 // command runs a slash command from an allowed sender.
-func (b *bot) command(ctx context.Context, m *message, role state.Role, name string, args []string) error {
+func (b *bot) command(ctx context.Context, m *message, role state.Role, name string) error {
 	if m.stale() {
 		return b.offer(ctx, m)
 	}
@@ -30,7 +31,7 @@ func (b *bot) command(ctx context.Context, m *message, role state.Role, name str
 		if role != state.Owner {
 			return b.say(ctx, m, b.draw.OwnersOnly)
 		}
-		return b.setAccess(ctx, m, name == "allow", args)
+		return b.setAccess(ctx, m, name == "allow")
 	}
 	input := b.newInput(m, role)
 	input.Text = m.Command
@@ -74,8 +75,8 @@ func (b *bot) pair(ctx context.Context, m *message, args []string) error {
 }
 
 // setAccess runs /allow and /deny.
-func (b *bot) setAccess(ctx context.Context, m *message, allow bool, args []string) error {
-	targets := accessTargets(m, args)
+func (b *bot) setAccess(ctx context.Context, m *message, allow bool) error {
+	targets := accessTargets(m)
 	if len(targets) == 0 {
 		return b.say(ctx, m, b.draw.AccessUsage)
 	}
@@ -97,22 +98,29 @@ func (b *bot) setAccess(ctx context.Context, m *message, allow bool, args []stri
 
 // accessTargets lists whom a command names. A word that it does not understand
 // makes it name nobody: a mistyped user must not open the whole group.
-func accessTargets(m *message, args []string) (ids []string) {
+func accessTargets(m *message) (ids []string) {
+	// People choose their own names, so an id inside one names nobody.
+	var names []string
+	longestFirst := func(a, b api.Mention) int { return len(b.Name) - len(a.Name) }
+	for _, mention := range slices.SortedStableFunc(slices.Values(m.Mentions), longestFirst) {
+		names = append(names, "@"+strings.TrimSpace(cmp.Or(mention.Name, mention.ID)), " ")
+	}
+	unnamed := strings.NewReplacer(names...).Replace(m.Command)
 	for _, mention := range m.Mentions {
 		if !mention.Bot {
 			ids = append(ids, mention.ID)
 		}
 	}
-	mentioned := len(m.Mentions) > 0
+	_, args, _ := runner.ParseCommand(unnamed)
 	for _, arg := range args {
 		switch {
 		case api.IsUser(arg) || strings.HasPrefix(arg, "oc_"):
 			ids = append(ids, arg)
-		case !mentioned:
+		case len(m.Mentions) == 0:
 			return nil
 		}
 	}
-	if len(args) == 0 && len(ids) == 0 && m.Route.Group {
+	if bare := len(strings.Fields(m.Command)) == 1; bare && len(ids) == 0 && m.Route.Group {
 		return []string{m.Route.Chat}
 	}
 	return ids

@@ -38,7 +38,7 @@ func (o *outbox) deliver(ctx context.Context, p parcel) (err error) {
 	case turn.Noticed:
 		err = o.sendReply(ctx, p, o.draw.Notice(p.Session, *p.Notice))
 	case turn.FileSent:
-		err = o.sendFile(ctx, p.route, p.id(0), p.File.Name, func() ([]byte, error) { return os.ReadFile(p.File.Path) })
+		err = o.sendFile(ctx, p, p.id(0), p.File.Name, func() ([]byte, error) { return os.ReadFile(p.File.Path) })
 	case turn.Answered:
 		o.shareAnswer(ctx, p.id(0), p.route, p.Text)
 		err = o.conclude(ctx, p, o.draw.Answer(p.Text), o.draw.Say(o.draw.Done), p.live != nil && time.Since(p.live.seen) >= o.timing.longTurn)
@@ -119,18 +119,18 @@ func (o *outbox) sendRest(ctx context.Context, p parcel, reply card.Reply, from 
 	for i := from; i < len(reply.Messages); i++ {
 		_, err := o.post(ctx, p.route, p.id(i), reply.Messages[i])
 		if err != nil {
-			if err := o.apologise(ctx, p.route, p.id(i), err, fmt.Sprintf(o.draw.Undeliverable, api.CodeOf(err))); err != nil {
+			if err := o.apologise(ctx, p, p.id(i), err, fmt.Sprintf(o.draw.Undeliverable, api.CodeOf(err))); err != nil {
 				return err
 			}
 		}
 	}
 	if f := reply.File; f != nil {
-		return o.sendFile(ctx, p.route, p.id(len(reply.Messages)), f.Name, func() ([]byte, error) { return []byte(f.Content), nil })
+		return o.sendFile(ctx, p, p.id(len(reply.Messages)), f.Name, func() ([]byte, error) { return []byte(f.Content), nil })
 	}
 	return nil
 }
 
-func (o *outbox) sendFile(ctx context.Context, route state.Route, uuid, name string, read func() ([]byte, error)) error {
+func (o *outbox) sendFile(ctx context.Context, p parcel, uuid, name string, read func() ([]byte, error)) error {
 	if known, _ := state.FindSend(ctx, o.db, uuid); known.Message != "" { // if that fails, send finds out
 		return nil
 	}
@@ -143,21 +143,25 @@ func (o *outbox) sendFile(ctx context.Context, route state.Route, uuid, name str
 		})
 	}
 	if err == nil {
-		_, err = o.send(ctx, route, uuid, content)
+		_, err = o.send(ctx, p.route, uuid, content)
 	}
 	if err != nil {
-		return o.apologise(ctx, route, uuid, err, o.engine.Mask(fmt.Sprintf(o.draw.FileUndeliverable, name, err)))
+		return o.apologise(ctx, p, uuid, err, o.engine.Mask(fmt.Sprintf(o.draw.FileUndeliverable, name, err)))
 	}
 	return nil
 }
 
 // apologise sends text in place of a message that Feishu takes in no form.
-func (o *outbox) apologise(ctx context.Context, route state.Route, uuid string, cause error, text string) error {
+func (o *outbox) apologise(ctx context.Context, p parcel, uuid string, cause error, text string) error {
 	if errors.Is(cause, errLater) {
 		return cause
 	}
-	o.log.Error("gave up on a message", "session", o.session, "error", cause)
-	if _, err := o.post(ctx, route, uuid, o.draw.Say(text)); errors.Is(err, errLater) {
+	if p.Turn != "" {
+		o.log.Error("gave up on a message; `fcb replay "+p.Turn+"` shows its turn", "session", o.session, "error", cause)
+	} else {
+		o.log.Error("gave up on a notice", "session", o.session, "error", cause)
+	}
+	if _, err := o.post(ctx, p.route, uuid, o.draw.Say(text)); errors.Is(err, errLater) {
 		return err
 	}
 	return nil

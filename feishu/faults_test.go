@@ -264,3 +264,17 @@ func TestAnswerInMidTurnOutlivesAFullDiskAndACrash(t *testing.T) {
 	p.end("second answer")
 	w.wantOnce(w.dm, "first answer", "second answer")
 }
+
+func TestAnswerForAChatThatShutsTheBotOutIsKeptForADay(t *testing.T) {
+	w := newWorld(t).start()
+	team := w.group()
+	p := w.begin(team, w.alice, ft.Mention(w.app))
+	team.Remove(w.app)
+	p.end("nobody hears this")
+	w.untilLogged("may not write to this chat")
+	want(t, "owed", w.status().Owed, 1)
+	w.stop()
+	w.exec(`UPDATE feishu_sent SET at = at - 25*3600*1000`)
+	w.start().untilLogged("fcb replay " + p.id)
+	w.quiet()
+}

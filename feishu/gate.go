@@ -21,11 +21,14 @@ const (
 	everyone = "*"
 	// maxGuesses is how many wrong codes replace the pairing code, and how many one user may send in an hour.
 	maxGuesses = 5
+	// maxStrangersForwards keeps group members who may not use the bot from spending its quota.
+	maxStrangersForwards = 10
 )
 
 // gate decides who may use a bot. Every message and every click passes it.
 type gate struct {
-	log *slog.Logger
+	log      *slog.Logger
+	forwards *rate.Limiter // of all strangers together, fetched for the background at a call each
 
 	mu       sync.Mutex // guards the fields below
 	roles    map[string]state.Role
@@ -39,7 +42,10 @@ type gate struct {
 
 // newGate lays the grants of /pair, /allow and /deny over allowFrom. No grant unseats an owner.
 func newGate(c *config.Feishu, grants []state.Grant, log *slog.Logger) *gate {
-	g := &gate{log: log, roles: make(map[string]state.Role), refusals: rate.NewLimiter(rate.Every(time.Minute), 20)}
+	g := &gate{
+		log: log, roles: make(map[string]state.Role),
+		refusals: rate.NewLimiter(rate.Every(time.Minute), 20), forwards: rate.NewLimiter(rate.Every(time.Hour), maxStrangersForwards),
+	}
 	for _, id := range c.AllowFrom {
 		g.grant(state.Grant{ID: id, Role: state.Allowed})
 	}

@@ -241,3 +241,25 @@ func TestCrowdKeepsWithinTheLimitOnNameLookups(t *testing.T) {
 	w.quiet()
 	w.feishu.AssertNoRefusals()
 }
+
+func TestTopicOnAnEarlierMessageQuotesItOnce(t *testing.T) {
+	w := newWorld(t).start()
+	team := w.group()
+	root := team.Say(w.eve, "the checkout page is blank").WaitAck()
+	team.Say(w.bob, "why?", ft.InTopic(root), ft.Mention(w.app))
+	wantIn(t, w.input().Prompt, "Quoted message", "the checkout page is blank", "why?")
+	team.Say(w.bob, "and now?", ft.InTopic(root), ft.Mention(w.app))
+	wantNotIn(t, w.input().Prompt, "checkout")
+}
+
+func TestStrangersForwardsCannotSpendTheQuota(t *testing.T) {
+	w := newWorld(t).start()
+	team := w.group()
+	forward := ft.Forward(team.Say(w.eve, "pass it on"))
+	for range 2 * maxStrangersForwards {
+		team.Send(w.eve, forward)
+	}
+	team.Send(w.bob, forward)
+	w.quiet()
+	want(t, "look-ups", w.app.Count(ft.GetMessage), maxStrangersForwards+1)
+}

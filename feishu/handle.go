@@ -24,6 +24,8 @@ func (b *bot) handle(ctx context.Context, in *inbox, m *message) error {
 	switch {
 	case m.Recalls != "":
 		return b.withdraw(ctx, m)
+	case b.ignores(m.Route.Chat, m.Route.Group): // stored before the group was switched off
+		return b.say(ctx, m, "")
 	case m.FromBot || !forBot:
 		return b.keep(ctx, m)
 	case name == "pair":
@@ -34,14 +36,14 @@ func (b *bot) handle(ctx context.Context, in *inbox, m *message) error {
 		return b.refuse(ctx, m)
 	}
 	b.nudge()
-	if !m.Route.Group {
+	if !m.Route.Group && role == state.Owner {
 		if err := b.insist(ctx, func() error { return nodeimport.Claim(ctx, b.db, b.key(m.Route)) }); err != nil {
 			return err
 		}
 	}
 	switch {
 	case isCommand:
-		return b.command(ctx, m, role, name, args)
+		return b.command(ctx, m, role, name)
 	case m.Unreadable != "" && m.Unreadable != "text" && m.Unreadable != "post":
 		return b.say(ctx, m, fmt.Sprintf(b.draw.Unreadable, m.Unreadable))
 	}

@@ -70,7 +70,7 @@ func buildWorld(t testing.TB, c *config.Config, options ...ft.Option) *world {
 func standInWorld(t testing.TB, options ...ft.Option) *world {
 	w := buildWorld(t, config.Default(t.TempDir()), options...)
 	w.timing = timing{
-		photoGap: 300 * time.Millisecond, silence: time.Hour, firstText: time.Millisecond, shortTurn: time.Millisecond,
+		photoGap: 300 * time.Millisecond, overtake: time.Hour, silence: time.Hour, firstText: time.Millisecond, shortTurn: time.Millisecond,
 		write: time.Millisecond, heartbeat: time.Hour, longTurn: time.Minute, retry: 5 * time.Millisecond,
 	}
 	var err error

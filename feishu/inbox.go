@@ -55,9 +55,26 @@ func (b *bot) accept(ctx context.Context, m *message, also func(*store.Tx) error
 	defer b.mu.Unlock()
 	if m.stored = fresh && err == nil; !m.stored {
 		in.remove(m)
+	} else if m.urgent() {
+		b.intake.start(func(ctx context.Context) { b.overtake(ctx, in, m) })
 	}
 	in.changed.ring()
 	return m.stored, err
+}
+
+// overtake handles a message out of turn, if a download or a slow command holds it up.
+func (b *bot) overtake(ctx context.Context, in *inbox, m *message) {
+	if sleep(ctx, b.timing.overtake) != nil {
+		return
+	}
+	b.mu.Lock()
+	heldUp := slices.Contains(in.waiting, m)
+	in.remove(m)
+	b.mu.Unlock()
+	if heldUp {
+		in.changed.ring()
+		_ = b.handle(ctx, in, m) // what ctx cuts short is still in the store
+	}
 }
 
 // inBurst reports whether other messages are coming in together with m.

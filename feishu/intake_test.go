@@ -188,3 +188,59 @@ func TestCatchingUpStopsAtAMissingScope(t *testing.T) {
 	w.quiet()
 	want(t, "history calls", w.app.Count(ft.ListMessages), 1)
 }
+
+func TestSilentSocketIsReplaced(t *testing.T) {
+	w := newWorld(t, ft.WithPingInterval(time.Second)).start()
+	w.app.LoseEventsWhileOffline(true)
+	w.begin(w.dm, w.alice).end("hello")
+	w.quiet()
+	w.app.SilenceSockets()
+	w.dm.Say(w.alice, "into the void")
+	want(t, "text", w.input().Text, "into the void")
+	w.wantNoInput()
+	want(t, "connections", w.app.Count(ft.Connect) > 1, true)
+}
+
+func TestUrgentCommandsPassADownloadAndOthersKeepTheirPlace(t *testing.T) {
+	w := newWorld(t)
+	w.timing.overtake = time.Millisecond
+	hold := make(chan struct{})
+	w.start().feishu.Fail(ft.Fault{Hold: hold}, ft.GetResource)
+	w.dm.Send(w.alice, ft.Post("big", []ft.Span{{Image: picture(1)}})).WaitAck()
+	for _, command := range []string{"/reset", "/interrupt", "/status"} {
+		w.dm.Say(w.alice, command).WaitAck()
+	}
+	w.dm.WaitAnswer("ran /interrupt")
+	w.dm.WaitAnswer("ran /status")
+	wantNotIn(t, shown(w.dm), "ran /reset")
+	close(hold)
+	want(t, "images", len(w.input().Images), 1)
+	wantIn(t, w.wantMessages(w.dm, 3)[2].Text, "ran /reset")
+}
+
+func TestPrivateTopicThatBeganWhileDownIsARequest(t *testing.T) {
+	w := newWorld(t).start()
+	w.app.LoseEventsWhileOffline(true)
+	w.begin(w.dm, w.alice).end("hello")
+	w.quiet()
+	w.stop()
+	w.until("the socket to close", func() bool { return w.app.Sockets() == 0 })
+	w.dm.Say(w.alice, "second", ft.InTopic(w.dm.Say(w.alice, "first")))
+	w.start()
+	for _, text := range []string{"first", "second"} {
+		in := w.input()
+		want(t, "input", in.Session+" "+in.Text, "shop:p2p:"+w.dm.ID+" "+text)
+	}
+}
+
+func TestCatchingUpOutlastsAFailure(t *testing.T) {
+	w := newWorld(t).start()
+	w.app.LoseEventsWhileOffline(true)
+	w.begin(w.dm, w.alice)
+	w.stop()
+	w.until("the socket to close", func() bool { return w.app.Sockets() == 0 })
+	w.dm.Say(w.alice, "meanwhile")
+	w.feishu.FailNext(4, ft.Fault{Status: 502}, ft.ListMessages)
+	w.start()
+	want(t, "text", w.input().Text, "meanwhile")
+}

@@ -156,3 +156,15 @@ func TestRecalledPhotoLeavesTheOthers(t *testing.T) {
 	images := w.attached(w.input().Prompt)
 	want(t, "only the other photo", len(images) == 1 && images[0] == string(picture(2)), true)
 }
+
+func TestForwardNamesItsSendersIfTheAppMay(t *testing.T) {
+	w := newWorld(t).start()
+	carol := w.feishu.NewUser("Carol")
+	forward := ft.Forward(w.feishu.Group("elsewhere", carol, w.alice).Say(carol, "ship it"))
+	w.dm.Send(w.alice, forward)
+	wantIn(t, w.input().Prompt, `"name":"Carol"`, "ship it")
+
+	w.feishu.FailNext(1, ft.Fault{Code: ft.CodeNoScope}, ft.GetMessage)
+	w.dm.Send(w.alice, forward)
+	wantIn(t, w.input().Prompt, "ship it")
+}

@@ -53,6 +53,8 @@ func (t *liveTurn) due(timing timing, mode string) (due time.Time) {
 	switch {
 	case mode == config.StreamOff:
 		return time.Now().Add(timing.heartbeat)
+	case t.writes == 0 && mode == config.StreamProgress: // there is no text to wait for
+		due = t.seen.Add(timing.silence / 2)
 	case t.writes == 0:
 		due = t.seen.Add(timing.silence)
 	case t.behind:

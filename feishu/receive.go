@@ -10,6 +10,7 @@ import (
 	"fcb/feishu/api"
 	"fcb/feishu/inbound"
 	"fcb/feishu/state"
+	"fcb/runner"
 	"fcb/runner/store"
 )
 
@@ -24,7 +25,8 @@ type message struct {
 	FromBot   bool          `json:"fromBot,omitempty"`
 	Addressed bool          `json:"addressed,omitempty"` // private, or with an @ for this bot
 	Mentions  []api.Mention `json:"mentions,omitempty"`  // of others
-	Quotes    string        `json:"quotes,omitempty"`    // a message's id, as are the next two
+	Quotes    string        `json:"quotes,omitempty"`    // a message's id, as are the next three
+	Root      string        `json:"root,omitempty"`      // of its topic
 	Forwards  []string      `json:"forwards,omitempty"`
 	Recalls   string        `json:"recalls,omitempty"`
 	Gathered  bool          `json:"gathered,omitempty"` // no further photo may join it
@@ -34,6 +36,12 @@ type message struct {
 
 // stale reports whether a message may no longer be what its sender wants. It is then offered, not run.
 func (m *message) stale() bool { return time.Since(m.Sent) > time.Hour }
+
+// urgent reports a command that may pass earlier messages, since it changes nothing for them.
+func (m *message) urgent() bool {
+	name, _, _ := runner.ParseCommand(m.Command)
+	return slices.Contains([]string{"interrupt", "status", "cost", "context", "scheduled", "help", "whoami"}, name)
+}
 
 // after returns m with the attachments of an earlier message before its own.
 func (m *message) after(earlier message) message {
@@ -70,6 +78,8 @@ func (b *bot) receive(ctx context.Context, raw api.Message, group bool) error {
 	}
 	if raw.Thread == "" || raw.Parent != raw.Root { // in a topic, every message has the first as its parent
 		m.Quotes = raw.Parent
+	} else {
+		m.Root = raw.Root
 	}
 	if forBot := !m.FromBot && (m.Addressed || m.Command != ""); !forBot && !b.keeps(m) {
 		return nil

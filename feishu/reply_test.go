@@ -226,3 +226,16 @@ func TestFiftyBusyChatsKeepWithinTheRateLimits(t *testing.T) {
 	}
 	w.feishu.AssertNoRefusals()
 }
+
+func TestThinkingFirstCostsNoFurtherWrite(t *testing.T) {
+	for _, thinking := range []time.Duration{0, 2 * time.Second, 4800 * time.Millisecond} {
+		live := &liveTurn{seen: time.Now(), behind: true}
+		spoke := live.seen.Add(thinking)
+		want(t, "a card before the text", live.due(defaultTiming, config.StreamText).Before(spoke), false)
+		live.spoke = spoke
+		first := live.due(defaultTiming, config.StreamText)
+		want(t, "the first text is late", first.Sub(spoke) > 120*time.Millisecond, false)
+		live.writes, live.written, live.textShown = 1, first, true
+		want(t, "another write in a 3 s answer", live.due(defaultTiming, config.StreamText).Sub(spoke) < 3*time.Second, false)
+	}
+}

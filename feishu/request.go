@@ -38,6 +38,10 @@ func (b *bot) request(ctx context.Context, in *inbox, m *message, role state.Rol
 	for i, r := range d.Background {
 		d.Background[i].Name = cmp.Or(r.Name, b.names.cached(r.Sender))
 	}
+	newTopic := b.lacksRoot(ctx, m)
+	if newTopic {
+		m.Quotes = m.Root
+	}
 	b.addQuotes(ctx, &d, m)
 	b.addFiles(ctx, &d, m)
 	if input.Images, input.Prompt = d.images, d.Prompt(); input.Prompt == input.Text {
@@ -54,10 +58,27 @@ func (b *bot) request(ctx context.Context, in *inbox, m *message, role state.Rol
 	case refusal != "":
 		return b.finish(ctx, m, turn.Notice{Text: string(refusal)}, release)
 	}
-	if !m.stale() { // an offer may never be run, so it must not hold on to the background
-		release = nil
-	}
-	return b.finish(ctx, m, turn.Notice{Text: strings.Join(slices.Compact(d.problems), "\n")}, release)
+	return b.finish(ctx, m, turn.Notice{Text: strings.Join(slices.Compact(d.problems), "\n")}, func(tx *store.Tx) (err error) {
+		switch {
+		case m.stale(): // an offer may never be run, so it must not hold on to the background
+			err = release(tx)
+		case newTopic:
+			_, err = state.Receive(tx, b.AppID, rootMark+m.Root, m.Session, nil, m.Sent)
+		}
+		return err
+	})
+}
+
+// rootMark, before a message's id, says that the topic which began on it has quoted it.
+const rootMark = "root:"
+
+// lacksRoot reports whether m's session has yet to see the message that its
+// topic began on, as when someone opens a topic on an earlier message.
+func (b *bot) lacksRoot(ctx context.Context, m *message) bool {
+	return m.Root != "" && !slices.ContainsFunc([]string{m.Root, rootMark + m.Root}, func(id string) bool {
+		session, _ := state.SessionOf(ctx, b.db, b.AppID, id) // in doubt, it is quoted
+		return session == m.Session
+	})
 }
 
 // draft is a request while it is being put together.

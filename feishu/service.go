@@ -178,11 +178,23 @@ func (s *Service) Observe(e turn.Event) {
 	route, err := state.ParseRoute(e.Route)
 	b := s.bot(route.App)
 	switch {
-	case err == nil && b != nil:
+	case err == nil && b != nil && !b.ignores(route.Chat, route.Group):
 		b.observe(e, route)
 	case e.Owed != 0:
-		s.log.Warn("an answer stays owed, because its bot is no longer configured", "app", route.App, "session", e.Session)
+		s.log.Warn("an answer stays owed, because its bot is no longer configured or its group is switched off",
+			"app", route.App, "session", e.Session)
 	}
+}
+
+// Permits reports whether work that was accepted earlier may still start: its
+// bot is configured, its group is not switched off and its sender is not denied.
+func (s *Service) Permits(route string) bool {
+	r, err := state.ParseRoute(route)
+	b := s.bot(r.App)
+	if err != nil || b == nil || b.ignores(r.Chat, r.Group) {
+		return false
+	}
+	return r.Asker == "" || b.gate.role(r.Asker, r.Chat) != state.Denied // the Node bridge's jobs name no sender
 }
 
 // Background counts the group messages kept for a session.

@@ -8,6 +8,7 @@ import (
 // timing holds the waits that shape a conversation.
 type timing struct {
 	photoGap  time.Duration // how long a photo waits for the next one, or for words
+	overtake  time.Duration // how long an urgent command keeps its place behind slow work
 	silence   time.Duration // how long a turn that has said nothing goes without a card
 	firstText time.Duration // how long the first token waits for more
 	shortTurn time.Duration // how long what a card first shows stands, so that a short turn needs no other write
@@ -19,7 +20,8 @@ type timing struct {
 
 var defaultTiming = timing{
 	photoGap:  1500 * time.Millisecond,
-	silence:   2 * time.Second,
+	overtake:  300 * time.Millisecond,
+	silence:   5 * time.Second, // a card before the first text costs a fourth call, and models think this long
 	firstText: 100 * time.Millisecond,
 	shortTurn: 4 * time.Second,
 	write:     1500 * time.Millisecond,

@@ -27,6 +27,8 @@ func (e *Error) Error() string {
 	case ClassOf(e) == Quota:
 		return text + ": the tenant's monthly call quota is used up; upgrade the Feishu plan or wait for the next month, " +
 			`and set monthlyCallBudget or "stream": "off" to spend less`
+	case ClassOf(e) == Unreachable:
+		return text + ": the bot may not write to this chat; check that it is a member, not muted, and available to the user"
 	case ClassOf(e) == Scope:
 		return text + ": the app lacks a scope; `fcb selftest --online` names it"
 	}

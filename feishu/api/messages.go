@@ -106,10 +106,15 @@ type page struct {
 
 // Get returns a message, followed by those that it forwards.
 func (c *Client) Get(ctx context.Context, message string) ([]Message, error) {
-	p, err := call[page](ctx, c, request{
+	r := request{
 		method: http.MethodGet, path: "im/v1/messages/:", ids: []string{message},
-		query: url.Values{"card_msg_content_type": {"user_card_content"}},
-	})
+		query: url.Values{"card_msg_content_type": {"user_card_content"}, "with_sender_name": {"true"}},
+	}
+	p, err := call[page](ctx, c, r)
+	if ClassOf(err) == Scope { // Feishu does not say which scope names need
+		r.query.Del("with_sender_name")
+		p, err = call[page](ctx, c, r)
+	}
 	return p.Items, err
 }
 

@@ -64,10 +64,9 @@ type handlersKey struct{}
 // sharedDispatcher serves every bot, whose handlers travel in the context,
 // because making a dispatcher prints to stdout and has to be hushed.
 var sharedDispatcher = sync.OnceValue(func() *dispatcher.EventDispatcher {
-	stdout := os.Stdout
-	os.Stdout = nil // writes to a nil file fail quietly
+	restore := Hush()
 	d := dispatcher.NewEventDispatcher("", "")
-	os.Stdout = stdout
+	restore()
 
 	on(d, "im.message.receive_v1", func(ctx context.Context, h Handlers, e messageEvent) error {
 		return h.Message(ctx, e.message(), e.Message.ChatType != "p2p")
@@ -91,7 +90,21 @@ var sharedDispatcher = sync.OnceValue(func() *dispatcher.EventDispatcher {
 	return d.OnP2CardActionTrigger(onClick)
 })
 
-// SilenceSDK gets the SDK's one print out of the way. It swaps os.Stdout for a
+var hushed sync.Mutex
+
+// Hush drops what is written to os.Stdout until restore is called. It is for the
+// parts of the SDK that print whatever the logger, while nothing else prints.
+func Hush() (restore func()) {
+	hushed.Lock()
+	stdout := os.Stdout
+	os.Stdout = nil // writes to a nil file fail quietly
+	return func() {
+		os.Stdout = stdout
+		hushed.Unlock()
+	}
+}
+
+// SilenceSDK gets the dispatcher's print out of the way. It swaps os.Stdout for a
 // moment, so call it before other goroutines print; Listen does it otherwise.
 func SilenceSDK() { sharedDispatcher() }
 

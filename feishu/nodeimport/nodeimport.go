@@ -131,8 +131,8 @@ func adopt(tx *store.Tx, s store.Session) error {
 }
 
 // Claim gives a private chat the conversation that the bridge kept under the
-// project's bare name, if no chat has had it yet. Call it for a sender who is
-// allowed, before the engine hears of the message.
+// project's bare name, if no chat has had it yet. It may be anyone's, so call
+// this only for an owner, before the engine hears of the message.
 func Claim(ctx context.Context, st *store.Store, key runner.Key) error {
 	if key.Place != runner.Private {
 		return nil

@@ -145,7 +145,7 @@ func (p *plan) report(log *slog.Logger) {
 			"sessions", len(p.sessions)+len(p.unclaimed), "background", len(p.background), "jobs", len(p.jobs))
 	}
 	for _, project := range slices.Sorted(maps.Keys(p.unclaimed)) {
-		log.Info("the first allowed private chat will continue the Node bridge's conversation", "project", project)
+		log.Info("the first owner to write in private will continue the Node bridge's conversation", "project", project)
 	}
 	for _, project := range slices.Sorted(maps.Keys(p.botless)) {
 		log.Warn("the Node bridge's state of a project with no bot is imported once it has one", "project", project)

@@ -2,6 +2,8 @@ package onboard_test
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -64,5 +66,22 @@ func TestMissingScopes(t *testing.T) {
 	}
 	if link := fake.URL + "/app/" + app.ID + "/auth?q=cardkit:card:write"; !strings.Contains(client.Explain(missing), link) {
 		t.Errorf("no %s in %s", link, client.Explain(missing))
+	}
+}
+
+func TestRegistrationPrintsNothing(t *testing.T) {
+	stdout, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stdout.Close()
+	defer func(before *os.File) { os.Stdout = before }(os.Stdout)
+	os.Stdout = stdout
+	fake := feishutest.New(t)
+	_, err = onboard.Register(t.Context(), onboard.Registration{AccountsURL: fake.URL, Show: func(url string, _ time.Duration) {
+		fake.Scan(url, feishutest.Scan{By: fake.NewUser("Alice")})
+	}})
+	if printed, _ := os.ReadFile(stdout.Name()); err != nil || len(printed) > 0 || os.Stdout != stdout {
+		t.Errorf("printed %q, %v", printed, err)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/larksuite/oapi-sdk-go/v3/scene/registration"
 
 	"fcb/feishu"
+	"fcb/feishu/api"
 )
 
 const requestTimeout = 20 * time.Second
@@ -32,7 +33,9 @@ type Registration struct {
 }
 
 // Register shows a link, and waits until someone has opened it and confirmed the app.
+// Meanwhile os.Stdout takes nothing.
 func Register(ctx context.Context, r Registration) (App, error) {
+	defer api.Hush()() // the SDK prints the tenant's brand
 	var scopes []string
 	for _, scope := range feishu.Scopes() {
 		scopes = append(scopes, scope.Name)
