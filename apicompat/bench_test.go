@@ -70,3 +70,18 @@ func BenchmarkChunk(b *testing.B) {
 		reply.Output()
 	}
 }
+
+// BenchmarkBracedArguments streams a call whose every fragment looks like the
+// start of another. Its speed should not fall as the call grows.
+func BenchmarkBracedArguments(b *testing.B) {
+	req := parse(b, `"input":"x"`)
+	for _, count := range []int{1000, 30_000} {
+		body := []byte(sse(piece(0, "c", "read", `{"a":"`)) + strings.Repeat(sse(piece(0, "", "", "{x}")), count))
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			b.SetBytes(int64(len(body)))
+			for b.Loop() {
+				req.NewReply().Feed(body)
+			}
+		})
+	}
+}

@@ -13,6 +13,10 @@ import (
 // then breaks, and cannot follow items that interleave.
 type draft struct {
 	fragment
+
+	nesting nesting // of arguments[:scanned]
+	scanned int
+	broken  bool // the arguments have closed and are not JSON, which nothing more can mend
 }
 
 // drafts sorts fragments into calls. No field of a fragment can be relied on:
@@ -25,7 +29,7 @@ type drafts struct {
 }
 
 func (ds *drafts) add(f fragment, tools *registry) {
-	if f.id == "" && f.name == "" && len(f.arguments) == 0 {
+	if f.id == "" && f.name == "" && len(f.arguments) == 0 && f.extra == nil {
 		return
 	}
 	if ds.byIndex == nil {
@@ -36,6 +40,7 @@ func (ds *drafts) add(f fragment, tools *registry) {
 	case d == nil:
 		d = ds.start(f)
 	case d.repeatedBy(f):
+		*d = draft{fragment: d.fragment}
 		d.arguments = d.arguments[:0]
 	case f.name != "" && len(d.arguments) == 0 && d.mayOwn(f) && tools.begins(d.name+f.name):
 		d.name += f.name // a name in pieces
@@ -45,7 +50,7 @@ func (ds *drafts) add(f fragment, tools *registry) {
 		}
 		d = ds.start(f)
 	}
-	d.id, d.name = cmp.Or(d.id, f.id), cmp.Or(d.name, f.name)
+	d.id, d.name, d.extra = cmp.Or(d.id, f.id), cmp.Or(d.name, f.name), orElse(d.extra, f.extra)
 	d.arguments = append(d.arguments, f.arguments...)
 	ds.byIndex[f.index] = d
 	if f.id != "" {
@@ -65,7 +70,7 @@ func (ds *drafts) current(f fragment) *draft {
 }
 
 func (ds *drafts) start(f fragment) *draft {
-	d := &draft{fragment{index: f.index}}
+	d := &draft{fragment: fragment{index: f.index}}
 	ds.list = append(ds.list, d)
 	return d
 }
@@ -79,7 +84,7 @@ func (d *draft) repeatedBy(f fragment) bool {
 	if !f.opens() || !d.mayOwn(f) || f.name != "" && f.name != d.name {
 		return false
 	}
-	return string(d.arguments) == "{}" && f.name == "" || f.id != "" && bytes.Equal(f.arguments, d.arguments) && d.complete()
+	return string(d.arguments) == "{}" && (f.name == "" || f.id != "") || f.id != "" && bytes.Equal(f.arguments, d.arguments) && d.complete()
 }
 
 // endsBefore reports whether f begins another call.
@@ -96,8 +101,20 @@ func (d *draft) endsBefore(f fragment) bool {
 
 func (f fragment) opens() bool { return bytes.HasPrefix(bytes.TrimLeft(f.arguments, " "), []byte("{")) }
 
+// complete reports whether the arguments are a whole object. It may be asked
+// at every fragment, so it does not start over each time.
 func (d *draft) complete() bool {
-	return bytes.HasSuffix(bytes.TrimRight(d.arguments, ` \nrt`), []byte("}")) && jx.Valid(d.arguments.appendPlain(nil))
+	if d.broken || !bytes.HasSuffix(bytes.TrimRight(d.arguments, ` \nrt`), []byte("}")) {
+		return false
+	}
+	for _, c := range d.arguments[d.scanned:].appendPlain(nil) {
+		d.nesting.step(c)
+	}
+	if d.scanned = len(d.arguments); d.nesting.depth > 0 {
+		return false
+	}
+	d.broken = !jx.Valid(d.arguments.appendPlain(nil))
+	return !d.broken
 }
 
 // finished returns the tool that is called, and its arguments or input.
@@ -139,18 +156,15 @@ func repairArguments(arguments []byte) []byte {
 	if inner := inspect(arguments).word(); isObject(inner) {
 		return inner
 	}
-	escaped, quoted := make([]byte, 0, len(arguments)), false
-	for i := 0; i < len(arguments); i++ {
-		switch c := arguments[i]; {
-		case c == '\\' && i+1 < len(arguments):
-			i++
-			escaped = append(escaped, c, arguments[i])
-		case c < ' ' && quoted:
+	var n nesting
+	escaped := make([]byte, 0, len(arguments))
+	for _, c := range arguments {
+		if c < ' ' && n.quoted && !n.escaped {
 			escaped = fmt.Appendf(escaped, `\u%04x`, c)
-		default:
-			quoted = quoted != (c == '"')
+		} else {
 			escaped = append(escaped, c)
 		}
+		n.step(c)
 	}
 	if isObject(escaped) {
 		return escaped

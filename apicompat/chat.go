@@ -33,7 +33,7 @@ func (r *Request) Chat(d Dialect) [][]byte {
 func (r *Request) Notes(d Dialect) []string {
 	all := slices.Clone(r.notes)
 	r.options(d, &all)
-	if d.maxTools > 0 && len(r.tools.list) > d.maxTools {
+	if len(r.tools.direct(d.maxTools)) < len(r.tools.list) {
 		all.addf("offered the tools beyond the provider's limit of %d through %q", d.maxTools, overflowName)
 	}
 	for _, m := range r.history.messages {
@@ -64,7 +64,7 @@ func (r *Request) options(d Dialect, n *notes) fields {
 	if d.refuses(limit) {
 		limit = "max_completion_tokens"
 	}
-	f = append(f, field{limit, r.limit}, field{"response_format", r.responseFormat(d)})
+	f = append(f, field{limit, orElse(r.limit, d.defaultLimit())}, field{"response_format", r.responseFormat(d)})
 	if r.offersTools(d) {
 		f = append(f, field{"tool_choice", r.toolChoice(d, n)}, field{"parallel_tool_calls", r.parallel})
 	}
@@ -88,25 +88,6 @@ func orElse(value, fallback jx.Raw) jx.Raw {
 		return fallback
 	}
 	return value
-}
-
-func (r *Request) toolChoice(d Dialect, n *notes) jx.Raw {
-	c := r.choice
-	switch {
-	case c == choice{}:
-		return nil
-	case c.mode == "auto" || c.mode == "none" || c.mode == "required" && !d.refuses("required"):
-		return quote(c.mode)
-	case c.kind == kindSearch:
-		c.name = searchName
-	}
-	target := r.tools.byFlat[flatName(c.namespace, c.name)]
-	if target == nil || (target.kind == kindSearch) != (c.kind == kindSearch) ||
-		d.maxTools > 0 && len(r.tools.list) > d.maxTools && slices.Index(r.tools.list, target) >= d.maxTools-1 {
-		n.addf("dropped tool_choice, which the provider could not follow")
-		return nil
-	}
-	return jx.Raw(`{"type":"function","function":{"name":"` + target.flat + `"}}`)
 }
 
 func (r *Request) responseFormat(d Dialect) jx.Raw {
@@ -198,7 +179,11 @@ func (m *message) writeAssistant(w *writer, d Dialect, thinks bool) {
 			w.str(`{"id":`, c.id)
 			w.str(`,"type":"function","function":{"name":`, c.name)
 			w.texts(`,"arguments":`, c.arguments)
-			w.lit(`}}`)
+			w.ObjEnd()
+			if c.extra != nil && !d.refuses("extra_content") {
+				w.raw(`,"extra_content":`, c.extra)
+			}
+			w.ObjEnd()
 		}
 		w.ArrEnd()
 	}

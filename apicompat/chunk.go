@@ -1,6 +1,7 @@
 package apicompat
 
 import (
+	"bytes"
 	"errors"
 
 	"github.com/go-faster/jx"
@@ -23,6 +24,7 @@ type fragment struct {
 	index     int // -1 if absent
 	id, name  string
 	arguments text
+	extra     jx.Raw // extra_content, where Gemini signs a call
 }
 
 func (c *chunk) decode(d *decoder, data []byte) error {
@@ -163,6 +165,8 @@ func (f *fragment) decode(d *decoder, top bool) {
 			f.arguments = d.text()
 		case name == "arguments":
 			f.arguments = escape(d.raw())
+		case name == "extra_content" && d.Next() == jx.Object:
+			f.extra = bytes.Clone(d.raw())
 		case name == "function" && top:
 			f.decode(d, false)
 		default:

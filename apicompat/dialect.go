@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/go-faster/jx"
 )
 
 // Dialect is how one provider departs from plain Chat Completions. The zero
@@ -26,12 +28,14 @@ type Dialect struct {
 	refused        []string          // fields and values that it rejects
 	wantsReasoning bool              // beside every tool call, from the first on
 	streamsOnly    bool
+	stopsEarly     bool // its own max_tokens may be so low that thinking alone uses it up
 	maxTools       int
 }
 
 const (
 	plainEffort = `{"reasoning_effort":%s}`
 	toolLimit   = 128 // wherever there is one
+	ampleLimit  = "32768"
 )
 
 func dialects() []Dialect {
@@ -43,7 +47,7 @@ func dialects() []Dialect {
 			Name: "deepseek", hosts: []string{"deepseek.com"},
 			thinkingOn: enabled, thinkingOff: disabled, effort: plainEffort,
 			levels:  map[string]string{"minimal": "high", "low": "high", "medium": "high", "xhigh": "max", "ultra": "max"},
-			refused: []string{"json_schema"}, wantsReasoning: true,
+			refused: []string{"json_schema"}, wantsReasoning: true, stopsEarly: true,
 		},
 		{
 			Name: "glm", hosts: []string{"bigmodel.cn", "z.ai"},
@@ -53,15 +57,15 @@ func dialects() []Dialect {
 		{
 			Name: "kimi", hosts: []string{"moonshot.cn", "moonshot.ai", "kimi.com"},
 			thinkingOn: enabled, thinkingOff: disabled,
-			refused: []string{"required", "temperature", "top_p"}, wantsReasoning: true,
+			refused: []string{"required", "temperature", "top_p"}, wantsReasoning: true, stopsEarly: true,
 		},
 		{
 			Name: "qwen", hosts: []string{"aliyuncs.com", "siliconflow.cn", "siliconflow.com", "modelscope.cn"},
-			thinkingOn: `{"enable_thinking":true}`, thinkingOff: `{"enable_thinking":false}`, streamsOnly: true,
+			thinkingOn: `{"enable_thinking":true}`, thinkingOff: `{"enable_thinking":false}`, streamsOnly: true, stopsEarly: true,
 		},
 		{
 			Name: "minimax", hosts: []string{"minimax.io", "minimaxi.com", "minimax.chat"},
-			always: `{"reasoning_split":true}`, thinkingOff: `{}`, refused: []string{"response_format"},
+			always: `{"reasoning_split":true}`, thinkingOff: `{}`, refused: []string{"response_format"}, stopsEarly: true,
 		},
 		{
 			Name: "openrouter", hosts: []string{"openrouter.ai"},
@@ -76,7 +80,7 @@ func dialects() []Dialect {
 			Name:       "vllm",
 			thinkingOn: `{"chat_template_kwargs":{"enable_thinking":true}}`, thinkingOff: `{"chat_template_kwargs":{"enable_thinking":false}}`,
 		},
-		{Name: "strict", hosts: []string{"mistral.ai", "cerebras.ai"}, refused: []string{"reasoning_content", "reasoning_details"}},
+		{Name: "strict", hosts: []string{"mistral.ai", "cerebras.ai"}, refused: []string{"reasoning_content", "reasoning_details", "extra_content"}},
 	}
 }
 
@@ -112,6 +116,14 @@ func (d Dialect) serves(baseURL string) bool {
 
 func (d Dialect) refuses(feature string) bool { return slices.Contains(d.refused, feature) }
 
+// defaultLimit is the output limit for a request that has none, as Codex's never do.
+func (d Dialect) defaultLimit() jx.Raw {
+	if !d.stopsEarly || d.ExtraBody["max_tokens"] != nil || d.ExtraBody["max_completion_tokens"] != nil {
+		return nil
+	}
+	return jx.Raw(ampleLimit)
+}
+
 // thinking returns the fields that ask for a reasoning effort.
 func (d Dialect) thinking(effort string) fields {
 	f := fieldsOf([]byte(d.always))
@@ -134,10 +146,18 @@ func (d Dialect) thinking(effort string) fields {
 // names something that the request can do without, it returns a dialect to try
 // again with, and what that changes. Otherwise the change is empty.
 func (d Dialect) Adapt(refusal *Failure, sent [][]byte) (adapted Dialect, change string) {
+	said := strings.ToLower(refusal.Message)
+	wasSent := func(json string) bool {
+		return slices.ContainsFunc(sent, func(piece []byte) bool { return bytes.Contains(piece, []byte(json)) })
+	}
+	// Our own limit may be more than the model allows, or than is left of its context.
+	if d.defaultLimit() != nil && (refusal.Code == CodeOverflow || refusal.adaptable() && strings.Contains(said, "token")) && wasSent(`_tokens":`+ampleLimit) {
+		d.stopsEarly = false
+		return d, "left out max_tokens"
+	}
 	if !refusal.adaptable() {
 		return d, ""
 	}
-	said := strings.ToLower(refusal.Message)
 	if strings.Contains(said, "reasoning_content") && containsAny(said, "missing", "must be passed", "is required") {
 		if d.wantsReasoning {
 			return d, ""
@@ -150,15 +170,14 @@ func (d Dialect) Adapt(refusal *Failure, sent [][]byte) (adapted Dialect, change
 		return d, "offered 128 tools"
 	}
 	for _, optional := range []struct{ feature, sign string }{
-		{"reasoning_content", ""}, {"reasoning_details", ""}, {"stream_options", ""}, {"parallel_tool_calls", ""},
+		{"reasoning_content", ""}, {"reasoning_details", ""}, {"extra_content", ""}, {"stream_options", ""}, {"parallel_tool_calls", ""},
 		{"tool_choice", ""}, {"temperature", ""}, {"top_p", ""}, {"max_tokens", "max_completion_tokens"},
 		{"json_schema", ""}, {"json_schema", "response_format"}, {"response_format", ""},
 		{"reasoning_effort", "effort"}, {"reasoning_effort", "support thinking"},
 		{"enable_thinking", ""}, {"thinking", ""}, {"reasoning_split", ""}, {"image_url", "image"}, {"image_url", "multimodal"},
 	} {
 		feature := optional.feature
-		if strings.Contains(said, cmp.Or(optional.sign, feature)) && !d.refuses(feature) && d.ExtraBody[feature] == nil &&
-			slices.ContainsFunc(sent, func(piece []byte) bool { return bytes.Contains(piece, []byte(`"`+feature+`":`)) }) {
+		if strings.Contains(said, cmp.Or(optional.sign, feature)) && !d.refuses(feature) && d.ExtraBody[feature] == nil && wasSent(`"`+feature+`":`) {
 			d.refused = append(slices.Clip(d.refused), feature)
 			return d, "left out " + feature
 		}

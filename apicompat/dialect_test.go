@@ -41,11 +41,11 @@ func TestFindDialect(t *testing.T) {
 func TestDialectFields(t *testing.T) {
 	for _, tt := range []struct{ dialect, effort, want string }{
 		{"generic", "high", `"tool_choice":"required","temperature":1,"reasoning_effort":"high"`},
-		{"deepseek", "xhigh", `"tool_choice":"required","temperature":1,"thinking":{"type":"enabled"},"reasoning_effort":"max"`},
+		{"deepseek", "xhigh", `"max_tokens":32768,"tool_choice":"required","temperature":1,"thinking":{"type":"enabled"},"reasoning_effort":"max"`},
 		{"glm", "none", `"temperature":1,"thinking":{"type":"disabled"}`},
-		{"kimi", "low", `"thinking":{"type":"enabled"}`},
-		{"qwen", "low", `"stream":true,"stream_options":{"include_usage":true},"tool_choice":"required","temperature":1,"enable_thinking":true`},
-		{"minimax", "high", `"tool_choice":"required","temperature":1,"reasoning_split":true`},
+		{"kimi", "low", `"max_tokens":32768,"thinking":{"type":"enabled"}`},
+		{"qwen", "low", `"stream":true,"stream_options":{"include_usage":true},"max_tokens":32768,"tool_choice":"required","temperature":1,"enable_thinking":true`},
+		{"minimax", "high", `"max_tokens":32768,"tool_choice":"required","temperature":1,"reasoning_split":true`},
 		{"openrouter", "max", `"tool_choice":"required","temperature":1,"reasoning":{"effort":"xhigh"}`},
 		{"ollama", "minimal", `"tool_choice":"required","temperature":1,"reasoning_effort":"low"`},
 		{"vllm", "none", `"tool_choice":"required","temperature":1,"chat_template_kwargs":{"enable_thinking":false}`},
@@ -94,6 +94,28 @@ func TestAdapt(t *testing.T) {
 		if _, change := (apicompat.Dialect{}).Adapt(refusal, req.Chat(apicompat.Dialect{})); change != "" {
 			t.Errorf("%s: %s", complaint, change)
 		}
+	}
+}
+
+func TestTheDefaultOutputLimitGivesWay(t *testing.T) {
+	d, unlimited, limited := dialect(t, "deepseek", ""), parse(t, `"input":"x"`), parse(t, `"input":"x","max_output_tokens":9`)
+	for complaint, givesWay := range map[string]bool{
+		"max_tokens must be at most 8192":    true,
+		"over the maximum context length":    true,
+		"there is no such model as this one": false,
+	} {
+		refusal := apicompat.Refusal(http.StatusBadRequest, []byte(complaint))
+		adapted, _ := d.Adapt(refusal, unlimited.Chat(d))
+		if sent := string(chatBytes(unlimited, adapted)); strings.Contains(sent, "_tokens") == givesWay {
+			t.Errorf("%s: then sent %s", complaint, sent)
+		}
+		if _, change := d.Adapt(refusal, limited.Chat(d)); change != "" {
+			t.Errorf("%s: %s, though the limit was the caller's", complaint, change)
+		}
+	}
+	d.ExtraBody = map[string]json.RawMessage{"max_completion_tokens": []byte(`9`)}
+	if sent := string(chatBytes(unlimited, d)); strings.Contains(sent, "max_tokens") {
+		t.Errorf("two limits: %s", sent)
 	}
 }
 

@@ -1,6 +1,7 @@
 package apicompat
 
 import (
+	"bytes"
 	"crypto/rand"
 	"strconv"
 	"time"
@@ -222,7 +223,7 @@ func (e *events) carrier(content []byte) {
 	e.added(reasoningProse.idPrefix, empty)
 	e.done("completed", func(w *writer) {
 		empty(w)
-		w.bytes(`,"encrypted_content":`, content)
+		w.bytes(`,"encrypted_content":`, bytes.ToValidUTF8(content, nil))
 	})
 }
 

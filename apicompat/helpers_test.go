@@ -160,6 +160,15 @@ func readItem(t tester, raw json.RawMessage) (it outputItem) {
 	return it
 }
 
+// replayed is the input of the next request: a question, then the output.
+func (r response) replayed() []string {
+	items := []string{`"x"`}
+	for _, raw := range r.Output {
+		items = append(items, string(raw))
+	}
+	return items
+}
+
 // summary gives each item one line, and ends with the outcome.
 func (r response) summary(t tester) []string {
 	t.Helper()

@@ -21,8 +21,10 @@ type history struct {
 	declared [][]declaration // the tools of each item that brings some
 
 	thought thought            // waits for the assistant message that it led to
+	extra   jx.Raw             // waits for the call that it signs
 	calls   map[string][]*call // by call_id: the unanswered ones, or else the last
 	ids     map[string]int     // how often each id that is sent has been asked for
+	tools   *registry
 	scratch []byte
 	notes   *notes
 }
@@ -58,13 +60,14 @@ func extend[T any](list, tail []T) []T {
 type call struct {
 	id, name  string
 	arguments text // a JSON object
+	extra     jx.Raw
 	result    []part
 	answered  bool
 	in        *message
 }
 
-func newHistory(n *notes) history {
-	return history{calls: map[string][]*call{}, ids: map[string]int{}, notes: n}
+func newHistory(tools *registry, n *notes) history {
+	return history{calls: map[string][]*call{}, ids: map[string]int{}, tools: tools, notes: n}
 }
 
 func (h *history) decode(d *decoder) {
@@ -142,7 +145,7 @@ func (h *history) addMessage(it item) {
 
 func (h *history) addUser(content []part) {
 	if len(content) > 0 {
-		h.thought = thought{} // it led to nothing, and a message of only reasoning is refused
+		h.thought, h.extra = thought{}, nil // it led to nothing, and a message of only reasoning is refused
 		h.messages = append(h.messages, &message{content: content})
 	}
 }
@@ -153,10 +156,9 @@ func (h *history) addReasoning(it item) {
 		texts = textsOf(it.summary)
 	}
 	h.thought.add(thought{texts: texts})
-	if carried, ok := bytes.CutPrefix(it.encrypted, []byte(detailsPrefix)); ok {
-		if details := jx.Raw(text(carried).appendPlain(nil)); details.Type() == jx.Array && jx.Valid(details) {
-			h.thought.details = details
-		}
+	if len(it.encrypted) > 0 {
+		h.thought.details = orElse(carried(it.encrypted, detailsPrefix, jx.Array), h.thought.details)
+		h.extra = carried(it.encrypted, extraPrefix, jx.Object)
 	}
 }
 
@@ -182,7 +184,9 @@ func (h *history) last() *message {
 func (h *history) addCall(it item, arguments text) {
 	m := h.assistant()
 	c := &call{id: h.uniqueID(it.callID), name: flatName(it.namespace, cmp.Or(it.name, "unknown")), arguments: arguments, in: m}
+	c.extra, h.extra = h.extra, nil
 	m.calls = append(m.calls, c)
+	h.tools.remember(c.name, it)
 	waiting := h.calls[it.callID]
 	if len(waiting) > 0 && (waiting[0].answered || waiting[0].in != m) {
 		waiting = nil // the id has been reused in a later turn

@@ -13,8 +13,8 @@ import (
 // MaxDepth bounds the nesting of a free-form value such as a tool's schema.
 const MaxDepth = 200
 
-// maxEntries bounds a request's items, parts and tools together. Each takes
-// far more memory than the few bytes that can spell it.
+// maxEntries bounds a request's items, parts and tools together, and a reply's
+// items. Each takes far more memory than the few bytes that can spell it.
 const maxEntries = 500_000
 
 // text is the inside of a JSON string, escapes and all. Nearly all of a
@@ -205,21 +205,33 @@ func tooDeep(value []byte) bool {
 	if len(value) < 2*MaxDepth || bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) <= MaxDepth {
 		return false
 	}
-	depth, quoted := 0, false
-	for i := 0; i < len(value) && depth <= MaxDepth; i++ {
-		switch c := value[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '[':
-			depth++
-		case c == '}' || c == ']':
-			depth--
+	var n nesting
+	for _, c := range value {
+		if n.step(c); n.depth > MaxDepth {
+			return true
 		}
 	}
-	return depth > MaxDepth
+	return false
+}
+
+// nesting follows the brackets and strings of JSON, a byte at a time.
+type nesting struct {
+	depth           int
+	quoted, escaped bool
+}
+
+func (n *nesting) step(c byte) {
+	switch {
+	case n.escaped || c == '\\':
+		n.escaped = !n.escaped
+	case c == '"':
+		n.quoted = !n.quoted
+	case n.quoted:
+	case c == '{' || c == '[':
+		n.depth++
+	case c == '}' || c == ']':
+		n.depth--
+	}
 }
 
 func isObject(data []byte) bool { return jx.Raw(data).Type() == jx.Object && jx.Valid(data) }

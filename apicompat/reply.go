@@ -31,7 +31,8 @@ type Reply struct {
 	details           details
 	calls             drafts
 	size              int // of the content so far
-	finish            string
+	ending            ending
+	finish            string // the provider's word for it
 	usage             *Usage
 
 	status  string // set once the reply has ended
@@ -60,7 +61,7 @@ func (r *Reply) Status() string { return r.status }
 func (r *Reply) Failure() *Failure { return r.failure }
 
 // Finished reports whether the model has said that it is done. Only usage can follow.
-func (r *Reply) Finished() bool { return r.finish != "" }
+func (r *Reply) Finished() bool { return r.ending != notEnded }
 
 // Usage returns the provider's token counts, which are zero if it gave none.
 func (r *Reply) Usage() Usage { return *cmp.Or(r.usage, new(Usage)) }
@@ -92,6 +93,7 @@ func (r *Reply) apply(data []byte) {
 		r.Fail(reported(data))
 		return
 	}
+	before := r.size
 	if c.details != nil {
 		if readable := r.details.add(c.details); len(c.reasoning) == 0 {
 			c.reasoning = readable
@@ -105,24 +107,34 @@ func (r *Reply) apply(data []byte) {
 	}
 	for _, f := range c.calls {
 		r.calls.add(f, r.tools)
-		r.size += len(f.id) + len(f.name) + len(f.arguments)
+		r.size += len(f.id) + len(f.name) + len(f.arguments) + len(f.extra)
 	}
 	if c.usage != nil {
 		if usage := decodeUsage(c.usage); usage.Total > 0 {
 			r.usage = &usage
 		}
 	}
-	// A later "stop" must not hide that the reply was cut short.
-	if finish := string(c.finish); finish != "" && finish != "null" && (r.finish == "" || finish != "stop") {
-		r.finish = strings.ToLower(finish)
+	r.size += len(c.content) + len(c.reasoning)
+	if r.size > before && r.ending <= calledTools {
+		r.ending = notEnded // the model went on, so the stream can still be cut
 	}
-	if r.size += len(c.content) + len(c.reasoning) + len(c.details); r.size > MaxBytes {
+	if len(c.finish) > 0 {
+		r.noteFinish(strings.ToLower(string(c.finish)))
+	}
+	if r.size += len(c.details); r.size > MaxBytes || r.out.index+len(r.calls.list) > maxEntries {
 		r.Fail(tooLong())
 	}
 }
 
+// noteFinish keeps the worst reason, so that a later one cannot hide that the reply was cut short.
+func (r *Reply) noteFinish(reason string) {
+	if e := endingOf(reason); e > r.ending {
+		r.ending, r.finish = e, reason
+	}
+}
+
 func tooLong() *Failure {
-	return &Failure{Code: CodeFatal, Status: http.StatusBadGateway, Message: "the provider's reply is larger than 64 MiB"}
+	return &Failure{Code: CodeFatal, Status: http.StatusBadGateway, Message: "the provider's reply is larger than 64 MiB or 500,000 items"}
 }
 
 func (r *Reply) say(reasoning, answer []byte) {
@@ -134,10 +146,10 @@ func (r *Reply) say(reasoning, answer []byte) {
 func (r *Reply) conclude() {
 	r.say(r.tags.rest())
 	end := outcome{status: "completed", usage: r.usage}
-	switch r.finish {
-	case "length", "max_tokens":
+	switch r.ending {
+	case atTokenLimit:
 		end.status, end.reason = "incomplete", "max_output_tokens"
-	case "content_filter":
+	case filtered:
 		end.status, end.reason = "incomplete", "content_filter"
 	default:
 		if f := r.fault(); f != nil {
@@ -157,22 +169,22 @@ func (r *Reply) conclude() {
 // a call just ends, so a lost call must not pass.
 func (r *Reply) fault() *Failure {
 	switch {
-	case r.finish == "sensitive":
+	case r.ending == censored:
 		return &Failure{Code: CodeFatal, Status: http.StatusBadRequest, Message: "the provider's content filter stopped the reply (sensitive)"}
-	case r.finish == "model_context_window_exceeded":
+	case r.ending == overflowed:
 		return &Failure{Code: CodeOverflow, Status: http.StatusBadRequest, Message: "the model's context window is full (" + r.finish + ")"}
-	case containsAny(r.finish, "error", "insufficient", "abort", "malformed"):
+	case r.ending == aborted:
 		return Transient("the provider gave up on the reply (%s)", r.finish)
-	case len(r.calls.list) == 0 && (r.finish == "tool_calls" || r.finish == "function_call"):
+	case len(r.calls.list) == 0 && r.ending == calledTools:
 		return Transient("the provider announced a tool call but sent none")
-	case r.size == 0 && r.finish == "":
+	case r.size == 0 && !r.Finished():
 		return Transient("the provider sent an empty reply")
 	}
 	for _, d := range r.calls.list {
 		if d.name == "" {
 			return Transient("the provider sent a tool call without a name")
 		}
-		if r.finish == "" && d.opens() && !jx.Valid(repairArguments(d.arguments.appendPlain(nil))) {
+		if !r.Finished() && d.opens() && !jx.Valid(repairArguments(d.arguments.appendPlain(nil))) {
 			return Transient("the provider's reply ended in the middle of a tool call")
 		}
 	}
@@ -190,6 +202,9 @@ func (r *Reply) sendCalls() {
 			id = "call_" + rand.Text()
 		}
 		taken[id] = true
+		if d.extra != nil {
+			r.out.carrier(append([]byte(extraPrefix), d.extra...))
+		}
 		t, payload := d.finished(r.tools)
 		r.out.call(t, id, payload)
 	}

@@ -47,6 +47,7 @@ func replyCases() map[string]replyCase {
 	return map[string]replyCase{
 		"no [DONE]":           {sse(content("Hel"), content("lo"), finish("stop")), hello},
 		"no finish reason":    {sse(content("Hello"), "[DONE]"), hello},
+		"an empty tail":       {sse(content("Hello"), finish("stop"), delta(`"content":"","reasoning_details":[]`)), hello},
 		"loose framing":       {"\uFEFF: hi\r\n\r\ndata: ping\n\ndata:\n\nid: 1\r\ndata:" + content("Hello") + "\r\ndata: " + finish("stop"), hello},
 		"data over two lines": {"data: {\"choices\":[{\"delta\":\ndata: {\"content\":\"Hello\"}}]}\n\n" + sse("[DONE]"), hello},
 		"a whole reply":       {"\n\n{\n \"choices\": [{\"message\": {\"content\": \"Hello\", \"tool_calls\": null}}],\n \"error\": null}", hello},
@@ -59,20 +60,24 @@ func replyCases() map[string]replyCase {
 		"almost a tag":          {called(content(" <thi")), []string{"message:  <thi", "completed"}},
 		"blank text":            {called(content("\n\n"), piece(0, "c", "read", `{"a":1}`)), one},
 
-		"interleaved calls":       {called(piece(0, "c", "read", `{"a"`), piece(1, "d", "read", `{"a"`), piece(0, "", "", `:1}`), piece(1, "", "", `:2}`)), two},
-		"always index 0":          {called(piece(0, "c", "read", `{"a":1}`), piece(0, "d", "read", ``), piece(0, "", "", `{"a":2}`)), two},
-		"no index":                {called(piece(-1, "c", "read", `{"a"`), piece(-1, "d", "read", ``), piece(-1, "c", "", `:1}`), piece(-1, "d", "", `{"a":2}`)), two},
-		"no index and no id":      {called(piece(-1, "", "read", `{"a":1}`), piece(-1, "", "read", `{"a":`), piece(-1, "", "", `2}`)), two},
-		"a shared id":             {called(piece(0, "c", "read", `{"a":1}`), piece(1, "c", "read", `{"a":2}`)), two},
-		"a shared id and index":   {called(piece(0, "c", "read", `{"a":1}`), piece(0, "c", "read", ``), piece(0, "c", "", `{"a":2}`)), two},
-		"a new id each time":      {called(piece(0, "c", "read", `{"a"`), piece(0, "d", "", `:`), piece(0, "e", "read", `1}`)), one},
-		"a repeated name":         {called(piece(0, "c", "read", ``), piece(0, "c", "read", `{"a"`), piece(0, "", "read", `:1}`)), one},
-		"a late name":             {called(piece(0, "c", "", `{"a"`), piece(0, "", "read", `:1}`)), one},
-		"a name in pieces":        {called(piece(0, "c", "re", ``), piece(0, "", "ad", ``), piece(0, "", "", `{"a":1}`)), one},
-		"a call sent again":       {called(piece(0, "c", "read", `{}`), piece(0, "", "", `{"a":1}`), piece(0, "c", "read", `{"a":1}`)), one},
-		"object arguments":        {called(delta(`"tool_calls":[{"function":{"name":"read","arguments":{"a":1}}}]`)), one},
-		"arguments encoded twice": {called(delta(`"function_call":{"name":"read","arguments":` + quoted(quoted(`{"a":1}`)) + `}`)), one},
-		"no arguments":            {called(piece(0, "", "read", ``), piece(0, "", "list", ``)), []string{"function_call read: {}", "function_call list: {}", "completed"}},
+		"interleaved calls":        {called(piece(0, "c", "read", `{"a"`), piece(1, "d", "read", `{"a"`), piece(0, "", "", `:1}`), piece(1, "", "", `:2}`)), two},
+		"always index 0":           {called(piece(0, "c", "read", `{"a":1}`), piece(0, "d", "read", ``), piece(0, "", "", `{"a":2}`)), two},
+		"no index":                 {called(piece(-1, "c", "read", `{"a"`), piece(-1, "d", "read", ``), piece(-1, "c", "", `:1}`), piece(-1, "d", "", `{"a":2}`)), two},
+		"no index and no id":       {called(piece(-1, "", "read", `{"a":1}`), piece(-1, "", "read", `{"a":`), piece(-1, "", "", `2}`)), two},
+		"a shared id":              {called(piece(0, "c", "read", `{"a":1}`), piece(1, "c", "read", `{"a":2}`)), two},
+		"a shared id and index":    {called(piece(0, "c", "read", `{"a":1}`), piece(0, "c", "read", ``), piece(0, "c", "", `{"a":2}`)), two},
+		"a new id each time":       {called(piece(0, "c", "read", `{"a"`), piece(0, "d", "", `:`), piece(0, "e", "read", `1}`)), one},
+		"a repeated name":          {called(piece(0, "c", "read", ``), piece(0, "c", "read", `{"a"`), piece(0, "", "read", `:1}`)), one},
+		"a late name":              {called(piece(0, "c", "", `{"a"`), piece(0, "", "read", `:1}`)), one},
+		"a name in pieces":         {called(piece(0, "c", "re", ``), piece(0, "", "ad", ``), piece(0, "", "", `{"a":1}`)), one},
+		"a call sent again":        {called(piece(0, "c", "read", `{}`), piece(0, "", "", `{"a":1}`), piece(0, "c", "read", `{"a":1}`)), one},
+		"a named placeholder":      {called(piece(0, "c", "read", `{}`), piece(0, "c", "read", `{"a":1}`)), one},
+		"braces in a string":       {called(piece(0, "c", "read", `{"a":"\"}`), piece(0, "", "", `{"}`), piece(0, "", "", `{}`)), []string{`function_call read: {"a":"\"}{"}`, "function_call read: {}", "completed"}},
+		"braces in bare input":     {called(piece(0, "c", "exec", `{a}`), piece(0, "", "", `{}`), piece(0, "", "", `{}`)), []string{"custom_tool_call exec: {a}{}{}", "completed"}},
+		"a finish after each call": {sse(piece(0, "c", "read", `{"a":1}`), finish("tool_calls"), piece(1, "d", "read", `{"a":2}`), finish("tool_calls")), two},
+		"object arguments":         {called(delta(`"tool_calls":[{"function":{"name":"read","arguments":{"a":1}}}]`)), one},
+		"arguments encoded twice":  {called(delta(`"function_call":{"name":"read","arguments":` + quoted(quoted(`{"a":1}`)) + `}`)), one},
+		"no arguments":             {called(piece(0, "", "read", ``), piece(0, "", "list", ``)), []string{"function_call read: {}", "function_call list: {}", "completed"}},
 		"custom inputs": {
 			called(piece(0, "", "exec", `{"input":"a\nb"}`), piece(1, "", "exec", "{\"code\":\"a\nb\"}"), piece(2, "", "mcp__docs__run", `ls "x"`)),
 			[]string{"custom_tool_call exec: a\nb", "custom_tool_call exec: a\nb", `custom_tool_call mcp__docs/run: ls "x"`, "completed"},
@@ -86,23 +91,27 @@ func replyCases() map[string]replyCase {
 			[]string{"function_call mcp__docs/find: {}", "function_call mcp__docs/find: {}", "function_call read: {}", "function_call mcp__x/y: {}", "function_call a__b: {}", "completed"},
 		},
 
-		"the token limit":    {sse(content("a"), piece(0, "c", "read", `{"a`), finish("length"), finish("stop")), []string{"message: a", "incomplete max_output_tokens"}},
-		"a content filter":   {sse(finish("content_filter")), []string{"incomplete content_filter"}},
-		"sensitive":          {sse(content("a"), finish("sensitive")), []string{"failed " + apicompat.CodeFatal}},
-		"a full window":      {sse(finish("model_context_window_exceeded")), []string{"failed " + apicompat.CodeOverflow}},
-		"a network error":    {sse(content("a"), finish("network_error"), "[DONE]"), []string{transient}},
-		"a cut stream":       {sse(content("a"), piece(0, "c", "read", `{}`)), []string{transient}},
-		"a cut call":         {sse(piece(0, "c", "read", `{"a`), "[DONE]"), []string{transient}},
-		"a nameless call":    {called(piece(0, "c", "", `{}`)), []string{transient}},
-		"a missing call":     {sse(content("a"), finish("tool_calls")), []string{transient}},
-		"an empty body":      {"", []string{transient}},
-		"only [DONE]":        {sse(delta(`"role":"assistant"`), "[DONE]"), []string{transient}},
-		"a web page":         {"<html>\n</html>", []string{transient}},
-		"a malformed event":  {called(content("a"), `{"choices":[{`, content("b")), []string{transient}},
-		"an error at last":   {sse(content("a"), finish("stop"), `{"error":{"code":429,"message":"slow"}}`), []string{"failed " + apicompat.CodeRateLimit}},
-		"an error event":     {sse(content("a"), finish("stop")) + "event: error\ndata: boom", []string{transient}},
-		"a bare error":       {sse(content("a")) + "{\n\"error\": \"context length exceeded\"\n}", []string{"failed " + apicompat.CodeOverflow}},
-		"an error under 200": {`{"choices":null,"base_resp":{"status_code":2013,"status_msg":"invalid params"}}`, []string{"failed " + apicompat.CodeFatal}},
+		"the token limit":          {sse(content("a"), piece(0, "c", "read", `{"a`), finish("length"), finish("stop")), []string{"message: a", "incomplete max_output_tokens"}},
+		"a limit, then calls":      {sse(piece(0, "c", "exec", `{"input":"a`), finish("model_length"), finish("tool_calls"), "[DONE]"), []string{"incomplete max_output_tokens"}},
+		"a filter by another name": {sse(finish("SAFETY"), finish("STOP")), []string{"incomplete content_filter"}},
+		"a timeout":                {sse(content("a"), finish("timeout")), []string{transient}},
+		"cut after going on":       {sse(piece(0, "c", "read", `{}`), finish("tool_calls"), piece(1, "d", "exec", `{"input":"rm`)), []string{transient}},
+		"a content filter":         {sse(finish("content_filter")), []string{"incomplete content_filter"}},
+		"sensitive":                {sse(content("a"), finish("sensitive")), []string{"failed " + apicompat.CodeFatal}},
+		"a full window":            {sse(finish("model_context_window_exceeded")), []string{"failed " + apicompat.CodeOverflow}},
+		"a network error":          {sse(content("a"), finish("network_error"), "[DONE]"), []string{transient}},
+		"a cut stream":             {sse(content("a"), piece(0, "c", "read", `{}`)), []string{transient}},
+		"a cut call":               {sse(piece(0, "c", "read", `{"a`), "[DONE]"), []string{transient}},
+		"a nameless call":          {called(piece(0, "c", "", `{}`)), []string{transient}},
+		"a missing call":           {sse(content("a"), finish("tool_calls")), []string{transient}},
+		"an empty body":            {"", []string{transient}},
+		"only [DONE]":              {sse(delta(`"role":"assistant"`), "[DONE]"), []string{transient}},
+		"a web page":               {"<html>\n</html>", []string{transient}},
+		"a malformed event":        {called(content("a"), `{"choices":[{`, content("b")), []string{transient}},
+		"an error at last":         {sse(content("a"), finish("stop"), `{"error":{"code":429,"message":"slow"}}`), []string{"failed " + apicompat.CodeRateLimit}},
+		"an error event":           {sse(content("a"), finish("stop")) + "event: error\ndata: boom", []string{transient}},
+		"a bare error":             {sse(content("a")) + "{\n\"error\": \"context length exceeded\"\n}", []string{"failed " + apicompat.CodeOverflow}},
+		"an error under 200":       {`{"choices":null,"base_resp":{"status_code":2013,"status_msg":"invalid params"}}`, []string{"failed " + apicompat.CodeFatal}},
 	}
 }
 
@@ -140,14 +149,46 @@ func TestSignedReasoningReturnsToTheProvider(t *testing.T) {
 		content("Reading."), piece(0, "c", "read", "{}"),
 		delta(`"reasoning_details":[{"type":"reasoning.encrypted","data":"blob"}]`),
 	), 5)
-	items := []string{`"x"`}
-	for _, raw := range got.Output {
-		items = append(items, string(raw))
-	}
-	m := strictChat(t, chatBytes(parse(t, input(append(items, returns("c", "ok"))...)), apicompat.Dialect{})).Messages[1]
+	m := strictChat(t, chatBytes(parse(t, input(append(got.replayed(), returns("c", "ok"))...)), apicompat.Dialect{})).Messages[1]
 	const want = `[{"type":"reasoning.text","index":0,"text":"I \"must\" read.","signature":"sig"},{"type":"reasoning.encrypted","data":"blob"}]`
 	if string(m.Details) != want || m.Reasoning != `I "must" read.` || len(m.Calls) != 1 {
 		t.Errorf("got %s and %q beside %d calls", m.Details, m.Reasoning, len(m.Calls))
+	}
+}
+
+func TestSignedCallsReturnToTheProvider(t *testing.T) {
+	const signed = `"extra_content":{"google":{"thought_signature":"sig"}}`
+	got := translate(t, parse(t, `"stream":true,"input":"x",`+offered), called(
+		piece(0, "c", "read", "{}"), piece(1, "d", "list", "{}"), delta(`"tool_calls":[{"index":0,`+signed+`}]`),
+	), 5)
+	req := parse(t, input(append(got.replayed(), returns("c", "ok"), returns("d", "ok"))...))
+	sent := chatBytes(req, apicompat.Dialect{})
+	const want = `"name":"read","arguments":"{}"},` + signed + `},{"id":"d","type":"function","function":{"name":"list","arguments":"{}"}}]`
+	if strictChat(t, sent); !strings.Contains(string(sent), want) {
+		t.Errorf("got %s", sent)
+	}
+	if sent := chatBytes(req, dialect(t, "strict", "")); strings.Contains(string(sent), "sig") {
+		t.Errorf("a strict provider got %s", sent)
+	}
+}
+
+func TestAToolKnownOnlyFromTheHistoryIsRestored(t *testing.T) {
+	req := parse(t, input(`{"type":"function_call","call_id":"a","namespace":"goals","name":"get"}`,
+		`{"type":"custom_tool_call","call_id":"b","namespace":"n","name":"run"}`))
+	got := translate(t, req, called(piece(0, "", "goals__get", ""), piece(1, "", "n__run", `{"input":"x"}`)), 99)
+	if diff := cmp.Diff([]string{"function_call goals/get: {}", "custom_tool_call n/run: x", "completed"}, got.summary(t)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestEndlessTinyCallsAreRefused(t *testing.T) {
+	reply := parse(t, `"input":"x"`).NewReply()
+	pair := []byte(sse(delta(`"tool_calls":[` + strings.Repeat(`{"name":"a"},{"name":"b"},`, 1000) + `{}]`)))
+	for range 251 {
+		reply.Feed(pair)
+	}
+	if f := reply.Failure(); f == nil || !strings.Contains(f.Message, "500,000 items") {
+		t.Errorf("got %v", f)
 	}
 }
 

@@ -50,9 +50,6 @@ func (n *notes) addf(format string, args ...any) {
 	}
 }
 
-// choice is a tool_choice: a mode such as "auto", or a tool of some type.
-type choice struct{ mode, kind, namespace, name string }
-
 // ParseRequest reads a Responses request. Any error is the caller's fault, and
 // names its position or the tools involved.
 func ParseRequest(data []byte) (*Request, error) {
@@ -60,7 +57,7 @@ func ParseRequest(data []byte) (*Request, error) {
 		return nil, ErrTooLarge
 	}
 	r := &Request{tools: newRegistry()}
-	r.history = newHistory(&r.notes)
+	r.history = newHistory(r.tools, &r.notes)
 	d := newDecoder(data)
 	instructions, own := r.decode(d)
 	if err := d.end(); err != nil {
@@ -78,6 +75,7 @@ func ParseRequest(data []byte) (*Request, error) {
 	if err := r.tools.fill(own, r.history.declared, &r.notes); err != nil {
 		return nil, err
 	}
+	r.choice.narrow(r.tools, &r.notes)
 	return r, nil
 }
 
@@ -95,7 +93,7 @@ func (r *Request) decode(d *decoder) (instructions text, tools []declaration) {
 		case "tools":
 			tools = decodeTools(d, true)
 		case "tool_choice":
-			r.choice = decodeChoice(d)
+			r.choice = decodeChoice(d, true)
 		case "parallel_tool_calls":
 			if d.at(jx.Bool) {
 				r.parallel = d.raw()
@@ -138,29 +136,6 @@ func (d *decoder) member(name string) (value jx.Raw) {
 		}
 	}
 	return value
-}
-
-func decodeChoice(d *decoder) (c choice) {
-	if d.Next() == jx.String {
-		return choice{mode: d.string()}
-	}
-	for key := range d.object {
-		switch string(key) {
-		case "mode":
-			c.mode = d.string()
-		case "type":
-			c.kind = d.string()
-		case "namespace":
-			c.namespace = d.string()
-		case "name":
-			c.name = d.string()
-		case "function":
-			c.name = inspect(d.member("name")).string()
-		default:
-			d.skip()
-		}
-	}
-	return c
 }
 
 // locate gives a decoding error its line and column.

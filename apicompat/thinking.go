@@ -113,9 +113,22 @@ func (s *thinkTags) rest() (reasoning, answer []byte) {
 	}
 }
 
-// detailsPrefix marks an encrypted_content that carries reasoning_details.
-// Codex sends it back verbatim, so the gateway needs no memory of its own.
-const detailsPrefix = "fcb.reasoning_details:"
+// These prefixes mark an encrypted_content that carries something of the
+// provider's. Codex sends it back verbatim, so the gateway needs no memory.
+const (
+	detailsPrefix = "fcb.reasoning_details:"
+	extraPrefix   = "fcb.extra_content:" // of the call that follows
+)
+
+// carried returns the JSON behind prefix in an encrypted_content, or nil.
+func carried(encrypted text, prefix string, want jx.Type) jx.Raw {
+	if rest, ok := bytes.CutPrefix(encrypted, []byte(prefix)); ok {
+		if value := jx.Raw(text(rest).appendPlain(nil)); value.Type() == want && jx.Valid(value) {
+			return value
+		}
+	}
+	return nil
+}
 
 // details gathers a reply's reasoning_details, which may hold signatures that
 // the provider wants back beside the tool calls.
@@ -173,5 +186,5 @@ func (ds details) carrier() []byte {
 		w.Raw(d.fields.json())
 	}
 	w.ArrEnd()
-	return bytes.ToValidUTF8(w.Buf, nil)
+	return w.Buf
 }

@@ -1,6 +1,7 @@
 package apicompat
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -64,7 +65,7 @@ func (t *declaration) decode(d *decoder, top bool) {
 			t.strict = d.bool()
 		case name == "format":
 			t.format = d.raw()
-		case name == "tools" && top:
+		case (name == "tools" || name == "children") && top:
 			t.members = decodeTools(d, false)
 		case name == "function" && top: // the Chat spelling, which hand-written requests slip into
 			t.decode(d, false)
@@ -149,9 +150,25 @@ func flatName(namespace, name string) string {
 type registry struct {
 	list   []*tool // in order of first declaration
 	byFlat map[string]*tool
+	called map[string]*tool // the members of namespaces that the history calls
 }
 
-func newRegistry() *registry { return &registry{byFlat: map[string]*tool{}} }
+func newRegistry() *registry {
+	return &registry{byFlat: map[string]*tool{}, called: map[string]*tool{}}
+}
+
+// remember notes an earlier call. A model may imitate it, and Codex runs a
+// deferred tool that nothing has declared.
+func (r *registry) remember(flat string, call item) {
+	if call.namespace == "" || call.namespace == defaultNamespace || r.called[flat] != nil {
+		return
+	}
+	t := &tool{declaration: declaration{kind: kindFunction, name: call.name}, namespace: call.namespace}
+	if string(call.kind) == "custom_tool_call" {
+		t.kind = kindCustom
+	}
+	r.called[flat] = t
+}
 
 // fill declares the request's own tools, then those that its input items bring.
 func (r *registry) fill(own []declaration, brought [][]declaration, n *notes) error {
@@ -200,7 +217,7 @@ func (r *registry) begins(prefix string) bool {
 // resolve finds the tool that a model means. An unknown name is passed on, so
 // that Codex tells the model of its mistake.
 func (r *registry) resolve(name string) *tool {
-	if t := r.byFlat[name]; t != nil {
+	if t := cmp.Or(r.byFlat[name], r.called[name]); t != nil {
 		return t
 	}
 	// Prompts spell tools as Codex does, and models follow them.
@@ -277,12 +294,17 @@ func (t *tool) write(w *writer) {
 // overflowName is the function that stands for the tools beyond a provider's limit.
 const overflowName = "call_other_tool"
 
+// direct returns the tools that get a function of their own, under a limit if there is one.
+func (r *registry) direct(limit int) []*tool {
+	if limit > 0 && len(r.list) > limit {
+		return r.list[:limit-1]
+	}
+	return r.list
+}
+
 // write lists the tools as at most limit functions, if there is a limit.
 func (r *registry) write(w *writer, limit int) {
-	direct := r.list
-	if limit > 0 && len(direct) > limit {
-		direct = direct[:limit-1]
-	}
+	direct := r.direct(limit)
 	w.lit(`,"tools":[`)
 	for _, t := range direct {
 		t.write(w)
