@@ -102,7 +102,7 @@ func (o *proxyOptions) configured(stderr io.Writer, g *globals) (gateway.Upstrea
 	if err != nil {
 		return upstream, "", err
 	}
-	token, err := proxyToken(filepath.Join(cfg.Home, "secrets", "proxy-token"))
+	token, err := proxyToken(cfg.ProxyTokenPath())
 	return upstream, token, err
 }
 
@@ -125,15 +125,11 @@ func (g *globals) chatProvider(stderr io.Writer, id string) (*config.Config, *co
 
 // proxyToken is kept in a file, so that Codex's configuration outlives a restart.
 func proxyToken(path string) (string, error) {
-	if token := strings.TrimSpace(os.Getenv("FCB_PROXY_TOKEN")); token != "" {
+	if token := strings.TrimSpace(os.Getenv(config.ProxyTokenVariable)); token != "" {
 		return token, nil
 	}
-	stored, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
-	}
-	if token := strings.TrimSpace(string(stored)); token != "" {
-		return token, nil
+	if token, err := config.ReadSecretFile(path); !errors.Is(err, fs.ErrNotExist) {
+		return token, err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return "", err

@@ -252,7 +252,7 @@ func TestParseSecret(t *testing.T) {
 }
 
 func TestSecrets(t *testing.T) {
-	home := newHome(t, map[string]string{"bridge.json": fullConfig, "secrets/shop": "app-secret\n", "bridge.env": "OPENAI_API_KEY=shadowed-key"})
+	home := newHome(t, map[string]string{"bridge.json": fullConfig, "secrets/shop": "app-secret\n", "secrets/proxy-token": "proxy-secret\n", "bridge.env": "OPENAI_API_KEY=shadowed-key"})
 	for name, value := range map[string]string{
 		"GLM": "provider-key", "OPENAI_API_KEY": "openai-key", "AWS_SECRET_ACCESS_KEY": "/base64+key", "T_PROXY": "http://u:p%40ssword1@proxy:8080",
 		"SHORT_TOKEN": "none", "MAX_TOKENS": "100000000", "SSH_KEY": home, "PLAIN": "plain-value",
@@ -263,7 +263,7 @@ func TestSecrets(t *testing.T) {
 	got := c.Secrets()
 	for value, secret := range map[string]bool{
 		"app-secret": true, "provider-key": true, "header-secret": true, "openai-key": true, "shadowed-key": true, "/base64+key": true,
-		"p@ssword1": true, "p%40ssword1": true, "none": false, "100000000": false, home: false, "plain-value": false,
+		"proxy-secret": true, "p@ssword1": true, "p%40ssword1": true, "none": false, "100000000": false, home: false, "plain-value": false,
 	} {
 		if slices.Contains(got, value) != secret {
 			t.Errorf("%q: secret should be %t", value, secret)
@@ -272,8 +272,8 @@ func TestSecrets(t *testing.T) {
 	if !slices.IsSortedFunc(got, func(a, b string) int { return len(b) - len(a) }) {
 		t.Error("the longest secrets are not first")
 	}
-	same(t, c.SecretVariables(), []string{"GLM"})
-	same(t, c.SecretFiles(), []string{home + "/bridge.env", home + "/.env", home + "/secrets/shop"})
+	same(t, c.SecretVariables(), []string{"FCB_PROXY_TOKEN", "GLM"})
+	same(t, c.SecretFiles(), []string{home + "/bridge.env", home + "/.env", home + "/secrets/proxy-token", home + "/secrets/shop"})
 }
 
 func FuzzParse(f *testing.F) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -68,10 +69,16 @@ func CheckPrivate(path string) error {
 	return nil
 }
 
-// SecretFiles lists the files that hold secrets: app secrets and env files.
-// Some may not exist.
+// ProxyTokenVariable holds the token of `fcb proxy`, which opens the use of a provider's key.
+const ProxyTokenVariable = "FCB_PROXY_TOKEN"
+
+// ProxyTokenPath keeps that token when the variable is not set.
+func (c *Config) ProxyTokenPath() string { return filepath.Join(c.Home, "secrets", "proxy-token") }
+
+// SecretFiles lists the files that hold secrets: env files, the proxy's token
+// and app secrets. Some may not exist.
 func (c *Config) SecretFiles() []string {
-	files := c.EnvFiles()
+	files := append(c.EnvFiles(), c.ProxyTokenPath())
 	for _, project := range c.SortedProjects() {
 		if project.Feishu != nil && !slices.Contains(files, project.Feishu.AppSecretPath) {
 			files = append(files, project.Feishu.AppSecretPath)
@@ -80,9 +87,10 @@ func (c *Config) SecretFiles() []string {
 	return files
 }
 
-// SecretVariables names the variables that Codex's commands must not see: the providers' keys.
+// SecretVariables names the variables that Codex's commands must not see:
+// the providers' keys and the proxy's token.
 func (c *Config) SecretVariables() []string {
-	var names []string
+	names := []string{ProxyTokenVariable}
 	for _, provider := range c.Providers {
 		if provider.EnvKey != "" {
 			names = append(names, provider.EnvKey)
@@ -96,10 +104,11 @@ func (c *Config) SecretVariables() []string {
 // The longest come first, so that one which contains another is masked whole.
 // It reads files: call it once.
 func (c *Config) Secrets() []string {
-	secrets := c.variableSecrets()
+	token, _ := ReadSecretFile(c.ProxyTokenPath()) // what cannot be read cannot leak
+	secrets := append(c.variableSecrets(), token)
 	for _, project := range c.Projects {
 		if project.Feishu != nil {
-			secret, _ := project.Feishu.ReadSecret() // what cannot be read cannot leak
+			secret, _ := project.Feishu.ReadSecret()
 			secrets = append(secrets, secret)
 		}
 	}
