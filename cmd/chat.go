@@ -16,6 +16,7 @@ import (
 
 	"fcb/cmd/wire"
 	"fcb/runner"
+	"fcb/runner/codex"
 	"fcb/runner/config"
 	"fcb/runner/control"
 	"fcb/runner/secret"
@@ -82,19 +83,20 @@ func (o *chatOptions) run(c *cobra.Command, g *globals) error {
 	if err != nil {
 		return err
 	}
-	return o.converse(c, cfg, message)
+	return o.converse(c, g, cfg, message)
 }
 
-func (o *chatOptions) converse(c *cobra.Command, cfg *config.Config, message string) (err error) {
+func (o *chatOptions) converse(c *cobra.Command, g *globals, cfg *config.Config, message string) error {
 	link, err := o.connect(c.Context(), cfg)
 	if err != nil {
 		return err
 	}
+	link.Ways = g.waysToAModel(cfg)
 	if message != "" || o.json || !isTerminal(os.Stdout) || os.Getenv("TERM") == "dumb" {
 		return errors.Join(o.runPlain(c, link, message), link.close())
 	}
 	link.Version, link.Notes, link.Images = Version(), cfg.Warnings, o.images
-	if link.Mask = secret.NewMasker(cfg.Secrets()).Mask; !o.demo {
+	if link.Mask = secretMask(cfg); !o.demo {
 		link.History = filepath.Join(cfg.Home, "history.jsonl")
 	}
 	outcome, err := tui.Chat(c.Context(), link.Options)
@@ -103,12 +105,17 @@ func (o *chatOptions) converse(c *cobra.Command, cfg *config.Config, message str
 		if outcome.Running && link.Served(outcome.Session) {
 			invitation = "The turn goes on. To return"
 		}
-		fmt.Fprintf(c.ErrOrStderr(), "%s: fcb chat --session %s\n", invitation, outcome.Session)
+		fmt.Fprintf(c.ErrOrStderr(), "%s: %s\n", invitation, g.fcbCommand("chat", "--session", outcome.Session))
 	}
 	if err := errors.Join(err, link.close()); err != nil || !outcome.WantDemo {
 		return err
 	}
-	return (&chatOptions{demo: true}).converse(c, cfg, "")
+	return (&chatOptions{demo: true}).converse(c, g, cfg, "")
+}
+
+// secretMask hides fcb's secrets and Codex's login in text that is kept or shared.
+func secretMask(cfg *config.Config) func(string) string {
+	return secret.NewMasker(slices.Concat(cfg.Secrets(), codex.Credentials(codex.Home(os.Environ())))).Mask
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

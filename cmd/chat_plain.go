@@ -123,7 +123,9 @@ func checkModel(ctx context.Context, link *chatLink, message string) error {
 		err = link.Ready(ctx, key.Project)
 	}
 	if errors.Is(err, runner.ErrNoModel) {
-		return fmt.Errorf("%w; run `codex login`, add a provider with `fcb init`, or try `fcb chat --demo`", err)
+		for _, way := range link.Ways {
+			err = fmt.Errorf("%w\n  %s: %s", err, way.Purpose, way.Command)
+		}
 	}
 	return err
 }

@@ -133,5 +133,6 @@ func TestSetUpCommandsWithoutCodexOrAServiceManager(t *testing.T) {
 		t.Fatal(err)
 	}
 	n.expect(0, "/pair", "init", "--config", "other.json", "--app-id", bot.ID, "--app-secret-file", secret, "--domain", fake.URL)
+	n.expect(0, "fcb chat 'my shop' --config other.json", "init", "--config", "other.json", "--no-bot", "--name", "my shop")
 	n.expect(1, "no service manager", "setup-service", "--config", "other.json")
 }

@@ -72,7 +72,7 @@ func (o *initOptions) run(c *cobra.Command, g *globals) error {
 	if err != nil {
 		return err
 	}
-	s := setup.Setup{Config: cfg, Out: c.ErrOrStderr(), Terminal: onTerminal(c.ErrOrStderr())}
+	s := setup.Setup{Config: cfg, Out: c.ErrOrStderr(), Terminal: onTerminal(c.ErrOrStderr()), Command: g.fcbCommand}
 	if interactive {
 		o.Answers, err = s.Ask(c.Context(), c.InOrStdin())
 	} else if o.Key, err = readSecret(o.keyFile, c.InOrStdin()); err == nil {

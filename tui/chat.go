@@ -23,12 +23,16 @@ type Options struct {
 	Version string   // fcb's
 	Notes   []string // warnings to show at the start
 	Images  []string // attached to the first message
+	Ways    []Way    // to a model, should Ready find none
 
 	Served  func(session string) bool                       // whether it runs in `fcb serve`, where turns outlive the chat
 	Ready   func(ctx context.Context, project string) error // optional; see runner.Engine.Ready
 	History string                                          // the file that keeps what was typed; optional
 	Mask    func(string) string                             // hides secrets from that file
 }
+
+// Way is a shell command that leads to a model.
+type Way struct{ Purpose, Command string }
 
 // Outcome is how the user left the chat.
 type Outcome struct {
@@ -72,7 +76,6 @@ type chat struct {
 	editor     editor.Editor
 	history    *editor.History
 	completion completion
-	typed      time.Time       // when the editor last took a key
 	waiting    []waiting       // sent, but not yet heard
 	sent       <-chan struct{} // closed once everything sent has reached the engine
 	unsent     runner.Input    // the last that failed, whose id a second try keeps
@@ -166,9 +169,10 @@ func (c *chat) note(notice turn.Notice) {
 	c.transcript.Apply(turn.Event{Kind: turn.Noticed, Notice: &notice})
 }
 
-// dialog returns the dialog that has the keyboard, or nil.
+// dialog returns the dialog that has the keyboard, or nil. A prompt waits for a message that
+// is being written, so that neither a letter in it nor the Enter after it approves anything.
 func (c *chat) dialog() dialog {
-	if c.overlay == nil && len(c.prompts) > 0 {
+	if c.overlay == nil && len(c.prompts) > 0 && c.editor.Empty() {
 		return c.prompts[0]
 	}
 	return c.overlay

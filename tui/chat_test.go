@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -66,17 +67,64 @@ func TestUnsentTextIsKept(t *testing.T) {
 func TestTypingApprovesNothing(t *testing.T) {
 	withChat(t, func(d *driver, engine *fakeEngine) {
 		engine.emit(began("t"), asked(approval))
-		d.send("a")
+		d.send("a") // before it can have been seen
+		d.wait(time.Minute)
+		d.send("n", "y", tea.KeyEnter, tea.KeyEnter)
+		for _, first := range []any{"不要删", tea.KeyMsg{Type: tea.KeyRunes, Paste: true, Runes: []rune("y")}} {
+			d.wait(time.Minute)
+			d.sees("$ rm -rf build")
+			d.send(first)
+			d.wait(time.Minute)
+			d.sees("Run this command? To answer, first send")
+			d.send("a", tea.KeyEnter)
+		}
+		var sent []string
+		for _, in := range engine.inputs {
+			sent = append(sent, in.Text)
+		}
+		if !slices.Equal(sent, []string{"any", "不要删a", "ya"}) || len(engine.decisions) > 0 {
+			d.Fatalf("sent %q and decided %+v", sent, engine.decisions)
+		}
 		d.wait(noticeTime)
-		d.send("n", "y")
-		d.wait(time.Second)
-		d.send(tea.KeyMsg{Type: tea.KeyRunes, Paste: true, Runes: []rune("y")})
-		d.sees("Run this command?", "$ rm -rf build")
 		d.send("a")
 		if want := []turn.Decision{{Prompt: "p", Choice: turn.AllowSession, By: decider}}; !cmp.Equal(want, engine.decisions) {
 			d.Errorf("decided %+v", engine.decisions)
 		}
-		d.sees("│ › any", "Allowed for the session")
+		d.sees("Allowed for the session")
+	})
+}
+
+func TestEnterThatClosesAListApprovesNothing(t *testing.T) {
+	withChat(t, func(d *driver, engine *fakeEngine) {
+		d.send("?")
+		engine.emit(began("t"), asked(approval))
+		d.wait(time.Minute)
+		if d.send(tea.KeyEnter, tea.KeyEnter); len(engine.decisions) > 0 {
+			d.Errorf("decided %+v", engine.decisions)
+		}
+	})
+}
+
+func TestNarrowListsHideNothingThatMatters(t *testing.T) {
+	withChat(t, func(d *driver, engine *fakeEngine) {
+		d.send(tea.WindowSizeMsg{Width: 60, Height: 24}, tea.KeyCtrlP)
+		d.sees("Feishu group")
+		d.send(tea.KeyEsc)
+		option := turn.Option{Value: "Migrate", Description: strings.Repeat("tidies up ", 8) + "irreversibly"}
+		engine.emit(began("t"), asked(turn.Prompt{ID: "p", Kind: turn.Question, Fields: []turn.Field{{Options: []turn.Option{option}}}}))
+		d.sees("irreversibly")
+	})
+}
+
+func TestWelcomeIsNotDismissedIntoAChatWithoutAModel(t *testing.T) {
+	withChat(t, func(d *driver, _ *fakeEngine) {
+		c := d.model.(*chat)
+		c.Ways, c.Ready = []Way{{"To log in", "bin/codex login"}}, func(context.Context, string) error { return runner.ErrNoModel }
+		d.start(c.checkReady())
+		d.sees("bin/codex login")
+		if d.send(tea.KeyCtrlC); !d.quit {
+			d.Error("did not quit")
+		}
 	})
 }
 
@@ -127,6 +175,33 @@ func TestReconnectShowsEverythingOnce(t *testing.T) {
 		d.lacks("Reconnecting")
 		d.lacks("Run this command?")
 	})
+}
+
+func TestMessageWaitsOutARestart(t *testing.T) {
+	withChat(t, func(d *driver, engine *fakeEngine) {
+		down := errors.New("fcb serve is not running")
+		engine.onSubmit = func(runner.Input) error { return down }
+		d.settle()
+		engine.hangUp(down)
+		d.send("hello", tea.KeyEnter)
+		d.sees("Not sent")
+		engine.hangUp(nil)
+		d.wait(time.Second)
+		d.sees("│ › hello")
+		d.lacks("not running")
+	})
+}
+
+func TestSkippedFieldForgetsAnEarlierGo(t *testing.T) {
+	var last turn.Decision
+	form := newPromptDialog(&turn.Prompt{Kind: turn.Form, Fields: []turn.Field{{ID: "port"}, {ID: "host"}}},
+		func(d turn.Decision) tea.Cmd { last = d; return nil })
+	for _, key := range []tea.KeyMsg{{Type: tea.KeyRunes, Runes: []rune("refused")}, {Type: tea.KeyEnter}, {Type: tea.KeyTab}, {Type: tea.KeyTab}, {Type: tea.KeyTab}} {
+		form.key(key)
+	}
+	if last.Choice != turn.Allow || len(last.Values) > 0 {
+		t.Errorf("decided %+v", last)
+	}
 }
 
 func TestCompletion(t *testing.T) {

@@ -100,7 +100,7 @@ func (f *fakeEngine) Session(_ context.Context, key string) (runner.Session, err
 
 func (f *fakeEngine) Sessions(context.Context) ([]runner.Session, error) {
 	return []runner.Session{
-		{Key: session, Project: "shop", Preview: "mine"},
+		{Key: session, Project: "shop", Preview: strings.Repeat("mine ", 20)},
 		{Key: "shop:group:oc_1", Project: "shop", Preview: "from the phone", Running: "t"},
 	}, nil
 }

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"slices"
+
 	tea "github.com/charmbracelet/bubbletea"
 
 	"fcb/tui/ink"
@@ -62,17 +64,13 @@ func (w *welcome) key(key tea.KeyMsg) tea.Cmd {
 	return nil
 }
 
-func (*welcome) view(width, _ int) []ink.Line {
+func (w *welcome) view(width, _ int) []ink.Line {
 	inner := width - 2*boxInset
-	rows := ink.Plain.Line("Codex has no login and no provider yet, so there is no model to talk to. You have three choices:").Wrap(inner)
-	for _, choice := range [][2]string{
-		{"enter", "Try the demo now: the real Codex with a scripted model, in a scratch directory."},
-		{"codex login", "Use OpenAI's models, with a ChatGPT account or an API key."},
-		{"fcb init", "Use another provider, such as GLM, DeepSeek, Qwen or a local server."},
-	} {
-		const column = 13
-		name := (ink.Cyan | ink.Bold).Of(choice[0] + ink.Spaces(column-len(choice[0])).Text)
-		rows = append(append(rows, nil), ink.Hang(name, ink.Spaces(column), ink.Plain.Line(choice[1]).Wrap(inner-column))...)
+	rows := ink.Line{ink.Plain.Of("Codex has no login, and no provider is set for this directory. Press "), (ink.Cyan | ink.Bold).Of("enter"),
+		ink.Plain.Of(" for a demo: the real Codex on a scripted model, in a scratch directory. Or quit, and run one of these.")}.Wrap(inner)
+	for _, way := range w.chat.Ways {
+		rows = slices.Concat(rows, []ink.Line{nil}, ink.Plain.Line(way.Purpose+":").Wrap(inner),
+			ink.Hang(ink.Spaces(2), ink.Spaces(2), (ink.Cyan|ink.Bold).Line(way.Command).Wrap(inner-2)))
 	}
 	return box((ink.Magenta | ink.Bold).Line("Welcome to fcb"), rows, "enter starts the demo · q quits", ink.Magenta, width)
 }

@@ -15,24 +15,22 @@ import (
 	"fcb/tui/ink"
 )
 
-// A prompt takes the keyboard only once it can have been noticed, and the user
-// has paused in any sentence, so that a "y" in a word approves nothing.
-const (
-	noticeTime  = 300 * time.Millisecond
-	typingPause = 700 * time.Millisecond
-)
+// noticeTime is how long a prompt must have been on the screen before a key can have been meant for it.
+const noticeTime = 300 * time.Millisecond
 
 func (c *chat) key(key tea.KeyMsg) tea.Cmd {
 	if key.Paste {
 		key.Runes = append(key.Runes, []rune(c.in.nextPaste())...)
+	}
+	if c.overlay != nil || !c.editor.Empty() { // this key may be the one that uncovers a prompt
+		c.prompted = time.Now()
 	}
 	if key.Type == tea.KeyCtrlC {
 		return c.cancelOrQuit()
 	}
 	c.quitBy = time.Time{}
 	d := c.dialog()
-	typing := !c.editor.Empty() && time.Since(c.typed) < typingPause
-	if c.overlay == nil && (typing || time.Since(c.prompted) < noticeTime) {
+	if p, asking := d.(*promptDialog); asking && (time.Since(c.prompted) < noticeTime || !p.wants(key)) {
 		d = nil
 	}
 	paging := key.Type == tea.KeyPgUp || key.Type == tea.KeyPgDown
@@ -44,7 +42,6 @@ func (c *chat) key(key tea.KeyMsg) tea.Cmd {
 	if d != nil {
 		return d.key(key)
 	}
-	c.typed = time.Now()
 	if c.completion.key(key, &c.editor) {
 		return c.complete()
 	}
@@ -92,6 +89,9 @@ func (c *chat) cancelOrQuit() tea.Cmd {
 	if c.overlay == nil && !c.editor.Empty() {
 		c.history.Add(c.editor.Text(), c.Mask) // up brings it back
 		c.editor.SetText("")
+	}
+	if _, noModel := c.overlay.(*welcome); noModel { // there is no chat to go back to
+		return tea.Quit
 	}
 	c.overlay, c.completion, c.quitBy = nil, completion{}, time.Now().Add(flashTime)
 	warning := "Press ctrl+c again to quit"

@@ -30,26 +30,50 @@ func (m *menu) key(key string) bool {
 	return true
 }
 
+// labelColumn is the width of the first column. Long labels give way to what is said about them, up to a point.
+func (m *menu) labelColumn(width int) int {
+	labels, abouts := 0, 0
+	for _, it := range m.items {
+		labels, abouts = max(labels, cells(it.label)), max(abouts, cells(it.about))
+	}
+	return min(labels, max(width-abouts-2*menuGap, width*2/5))
+}
+
+// menuGap is the width of the mark before a label, and of the gap after it.
+const menuGap = 2
+
+func cells(text string) int { return ink.Plain.Line(ink.OneLine(text)).Width() }
+
 // view draws the items around the chosen one, in two columns.
 func (m *menu) view(width, height int) (rows []ink.Line) {
 	height = max(height, 1)
 	first := max(0, min(m.chosen-height/2, len(m.items)-height))
-	shown, column := m.items[first:min(len(m.items), first+height)], 0
-	for _, it := range shown {
-		column = max(column, ink.Plain.Line(ink.OneLine(it.label)).Width())
-	}
-	for i, it := range shown {
-		mark, style := ink.Spaces(2), ink.Plain
+	shown := menu{items: m.items[first:min(len(m.items), first+height)]}
+	column := shown.labelColumn(width)
+	for i, it := range shown.items {
+		mark, style := ink.Spaces(menuGap), ink.Plain
 		if first+i == m.chosen {
 			mark, style = ink.Cyan.Of(promptMark), ink.Cyan|ink.Bold
 		}
 		label := style.Line(ink.OneLine(it.label))
 		if it.about != "" {
-			column = min(column, width*11/20)
 			label = label.Truncate(column)
-			label = append(label, ink.Spaces(column+2-label.Width()), ink.Faint.Of(ink.OneLine(it.about)))
+			label = append(label, ink.Spaces(column+menuGap-label.Width()), ink.Faint.Of(ink.OneLine(it.about)))
 		}
 		rows = append(rows, slices.Insert(label, 0, mark).Truncate(width))
 	}
 	return rows
+}
+
+// spellOut draws the chosen item in full, if view may have cut it.
+func (m *menu) spellOut(width, height int) []ink.Line {
+	if m.chosen < 0 || len(m.items) == 0 {
+		return nil
+	}
+	it, column := m.items[m.chosen], m.labelColumn(width)
+	if cells(it.label) <= column && column+cells(it.about)+2*menuGap <= width {
+		return nil
+	}
+	rows := ink.Line{ink.Cyan.Of(it.label + "  "), ink.Plain.Of(it.about)}.Wrap(width - menuGap)
+	return ink.Hang(ink.Spaces(menuGap), ink.Spaces(menuGap), slices.Concat([]ink.Line{nil}, rows[:min(len(rows), height/2)], []ink.Line{nil}))
 }

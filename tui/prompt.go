@@ -79,12 +79,25 @@ func (d *promptDialog) key(key tea.KeyMsg) tea.Cmd {
 		return d.formKey(key)
 	case key.Type == tea.KeyEnter:
 		return d.settle(turn.Choice(d.choices.items[d.choices.chosen].value))
-	case !key.Paste:
-		if i := slices.IndexFunc(d.choices.items, func(it item) bool { return it.about[:1] == key.String() }); i >= 0 {
-			return d.settle(turn.Choice(d.choices.items[i].value))
-		}
+	case d.shortcut(key) != "":
+		return d.settle(d.shortcut(key))
 	}
 	return nil
+}
+
+// wants reports whether a key is for the dialog. Text that it has no use for begins a message.
+func (d *promptDialog) wants(key tea.KeyMsg) bool {
+	return d.isForm() || key.Type != tea.KeyRunes || d.shortcut(key) != ""
+}
+
+// shortcut returns the choice that a letter stands for, if any.
+func (d *promptDialog) shortcut(key tea.KeyMsg) turn.Choice {
+	for _, it := range d.choices.items {
+		if !key.Paste && strings.EqualFold(it.about[:1], key.String()) {
+			return turn.Choice(it.value)
+		}
+	}
+	return ""
 }
 
 func (d *promptDialog) formKey(key tea.KeyMsg) tea.Cmd {
@@ -99,6 +112,8 @@ func (d *promptDialog) formKey(key tea.KeyMsg) tea.Cmd {
 			d.values[field.ID] = answer
 		} else if field.Required {
 			return nil
+		} else {
+			delete(d.values, field.ID) // of an earlier go
 		}
 		if d.field+1 == len(d.Fields) {
 			cmd := d.settle(turn.Allow)
@@ -203,7 +218,8 @@ func (d *promptDialog) formControls(width, height int) (rows []ink.Line, hint st
 	if !d.text.Empty() && !field.Multiple {
 		choices.chosen = -1 // the text stands in for an option
 	}
-	if rows = choices.view(width, height); !takesText(field) {
+	rows = choices.view(width, height)
+	if rows = append(rows, choices.spellOut(width, height)...); !takesText(field) {
 		return rows, hint
 	}
 	lines, x, y := d.text.View(width-2, 3)

@@ -16,6 +16,7 @@ import (
 	"fcb/runner"
 	"fcb/runner/config"
 	"fcb/runner/turn"
+	"fcb/tui/ink"
 )
 
 // decider is the name that other screens show for a decision made in a terminal.
@@ -72,6 +73,9 @@ func (c *chat) send() tea.Cmd {
 		c.waiting = slices.DeleteFunc(c.waiting, func(w waiting) bool { return w.id == in.ID })
 		if c.unsent = in; c.editor.Empty() { // otherwise the history has it
 			c.editor, c.Images = draft, images
+		}
+		if c.feed.lost != nil { // the screen says why, for as long as that is so
+			return c.flash(ink.Red, "Not sent; try again once reconnected")
 		}
 		return c.report(err)
 	})

@@ -26,6 +26,9 @@ func (c *chat) View() string {
 	switch {
 	case c.feed.lost != nil:
 		bottom = append(bottom, ink.Yellow.Line("  Reconnecting: "+ink.OneLine(c.feed.lost.Error())).Truncate(c.width))
+	case d == nil && len(c.prompts) > 0:
+		bottom = ink.Line{(ink.Yellow | ink.Bold).Of("? " + promptTitle(c.prompts[0].Prompt)),
+			ink.Plain.Of(" To answer, first send or clear (ctrl+c) your message.")}.Wrap(c.width)
 	case d == nil:
 		bottom = append(c.activity(c.transcript.Running(), " · esc to interrupt", now), c.waitingRows()...)
 	}

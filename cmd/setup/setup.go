@@ -54,6 +54,8 @@ type Setup struct {
 	Config   *config.Config
 	Out      io.Writer // gets the QR code and what was done
 	Terminal bool      // Out understands colours
+
+	Command func(args ...string) string // spells an fcb command for the user to run next
 }
 
 // Add writes the project. Whatever can be wrong with the answers is found
@@ -115,12 +117,12 @@ func (s Setup) sayWhatIsNext(name string, project *projectEntry) {
 	if project.Feishu != nil && len(project.Feishu.Owners) == 0 {
 		fmt.Fprintln(s.Out, "The bot has no owner yet. Once it runs, send it /pair with the code that `fcb status` shows.")
 	}
-	fmt.Fprint(s.Out, "\nNext:\n  fcb selftest --online   # check the set-up\n")
+	next, purpose := s.Command("setup-service"), "start the bot, or restart it"
 	if project.Feishu == nil {
-		fmt.Fprintln(s.Out, "  fcb chat", name)
-		return
+		next, purpose = s.Command("chat", name), "work in the terminal"
 	}
-	fmt.Fprintln(s.Out, "  fcb setup-service       # start the bot; or run `fcb serve`")
+	check := s.Command("selftest", "--online")
+	fmt.Fprintf(s.Out, "\nNext:\n  %-*s  # check the set-up\n  %-[1]*[3]s  # %s\n", max(len(check), len(next)), check, next, purpose)
 }
 
 func (s Setup) checkName(name string) error {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/creack/pty"
 	"github.com/google/go-cmp/cmp"
+	"github.com/kballard/go-shellquote"
 
 	"fcb/cmd/fcbtest"
 	"fcb/feishu"
@@ -78,7 +79,7 @@ func (u *user) config() *config.Config {
 }
 
 func (u *user) start(a Answers) <-chan error {
-	s, done := Setup{Config: u.config(), Out: u.out}, make(chan error, 1)
+	s, done := Setup{Config: u.config(), Out: u.out, Command: shellquote.Join}, make(chan error, 1)
 	if a.Path == "" {
 		a.Path = "~/shop"
 	}

@@ -46,7 +46,7 @@ func TestTurnSteerInterruptApprovalAndContinue(t *testing.T) {
 	tt.sees("Ask Codex")
 
 	tt.press(ctrlC + ctrlC)
-	if tt.sees("To continue: fcb chat --session shop:local:"); tt.exit() != 0 {
+	if tt.sees("To continue: ", "fcb chat --session shop:local:"); tt.exit() != 0 {
 		t.Error("quitting failed")
 	}
 	again := open(t, host.Command("chat", "--continue"))
@@ -103,7 +103,10 @@ func TestFirstScreenOffersTheDemo(t *testing.T) {
 			"PATH="+filepath.Dir(host.Config.CodexPath)+":"+os.Getenv("PATH"))
 		return cmd
 	}
-	pipe(t, bare("chat", "-m", "hi"), "").expect(t, 1, "", "codex login")
+	pipe(t, bare("chat", "-m", "hi"), "").expect(t, 1, "", "node_modules/.bin/codex login")
+	elsewhere := host.Command("chat", "-m", "hi")
+	elsewhere.Dir, elsewhere.Env = t.TempDir(), append(elsewhere.Env, "OPENAI_API_KEY=", "CODEX_API_KEY=")
+	pipe(t, elsewhere, "").expect(t, 1, "", "fcb chat shop")
 	tt := open(t, bare("chat"))
 	tt.sees("Welcome to fcb")
 	tt.press(enter)
