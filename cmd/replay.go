@@ -14,9 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"fcb/runner"
 	"fcb/runner/config"
 	"fcb/runner/record"
-	"fcb/runner/secret"
 	"fcb/runner/store"
 	"fcb/runner/turn"
 	"fcb/tui"
@@ -177,29 +177,43 @@ func listTurns(c *cobra.Command, cfg *config.Config, limit int) error {
 		fmt.Fprintln(c.ErrOrStderr(), "No turns are recorded yet.")
 		return nil
 	}
-	rows := [][]string{{"TURN", "STARTED", "STATUS", "TOOK", "SESSION", "REQUEST"}}
+	rows := [][]string{{"TURN", "STARTED", "STATUS", "TOOK", "WHERE", "REQUEST"}}
 	for _, t := range turns {
 		took := ink.Duration(t.Duration)
 		if t.Status == turn.Running {
 			took = "-"
 		}
-		rows = append(rows, []string{t.ID, t.Started.Local().Format("Jan _2 15:04"), string(t.Status), took, t.Session, cmp.Or(t.Preview, "-")})
+		key, _ := runner.ParseKey(t.Session) // without the chat's id, which would leave no room for the request
+		rows = append(rows, []string{t.ID, t.Started.Local().Format("Jan _2 15:04"), string(t.Status), took, key.Project + ":" + string(key.Place), cmp.Or(t.Preview, "-")})
 	}
 	return printTable(c.OutOrStdout(), rows)
 }
 
 func exportRecording(c *cobra.Command, cfg *config.Config, recording tui.Recording, path string) error {
 	var data bytes.Buffer
-	if err := record.Write(&data, recording.Events, Version(), secret.NewMasker(cfg.Secrets()).Mask); err != nil {
+	if err := record.Write(&data, recording.Events, Version(), secretMask(cfg)); err != nil {
 		return err
 	}
 	if path == "-" {
 		_, err := data.WriteTo(c.OutOrStdout())
 		return err
 	}
-	if err := os.WriteFile(path, data.Bytes(), 0o600); err != nil {
+	if err := writeExport(path, data.Bytes()); err != nil {
 		return err
 	}
 	fmt.Fprintf(c.ErrOrStderr(), "Wrote %s. Known secrets are masked, but it holds the messages, commands and output of the turn: read it before you share it.\n", path)
 	return nil
+}
+
+// writeExport replaces nothing but an earlier export: "--export bridge.json" is an easy slip of the Tab key.
+func writeExport(path string, data []byte) error {
+	switch info, err := os.Stat(path); {
+	case err != nil, !info.Mode().IsRegular(): // a new file, or a pipe
+		return os.WriteFile(path, data, 0o600)
+	case info.Size() > 0:
+		if _, err := readRecording(nil, path); err != nil {
+			return fmt.Errorf("%s exists and is no export, so it was left alone; choose another name", path)
+		}
+	}
+	return config.WritePrivate(path, string(data))
 }

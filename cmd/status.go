@@ -79,10 +79,10 @@ func printBots(w io.Writer, bots []control.Bot, now time.Time) error {
 		_, err := fmt.Fprint(w, "No bots.\n\n")
 		return err
 	}
-	rows := [][]string{{"BOT", "APP", "STATE", "LAST EVENT", "OWED", "CALLS THIS MONTH"}}
+	rows := [][]string{{"BOT", "STATE", "LAST EVENT", "OWED", "CALLS THIS MONTH", "APP"}}
 	var remarks strings.Builder
 	for _, bot := range bots {
-		rows = append(rows, []string{bot.Project, bot.AppID, bot.State, ink.Ago(bot.LastEvent, now), strconv.Itoa(bot.Owed), strconv.Itoa(bot.CallsThisMonth)})
+		rows = append(rows, []string{bot.Project, bot.State, ink.Ago(bot.LastEvent, now), strconv.Itoa(bot.Owed), strconv.Itoa(bot.CallsThisMonth), bot.AppID})
 		if bot.Error != "" {
 			fmt.Fprintf(&remarks, "\n%s: %s\n", bot.Project, ink.OneLine(bot.Error))
 		}
@@ -125,7 +125,8 @@ func printSessions(w io.Writer, sessions []runner.Session, now time.Time) error 
 	return err
 }
 
-// printTable aligns columns of untrusted text. On a terminal, the last is cut to fit.
+// printTable aligns columns of untrusted text. On a terminal, the last is cut
+// to fit, or left out where the others leave it no room.
 func printTable(w io.Writer, rows [][]string) error {
 	const gap, minLastColumn = 2, 12
 	lines := make([]ink.Line, len(rows))
@@ -138,14 +139,17 @@ func printTable(w io.Writer, rows [][]string) error {
 		}
 		left = right + gap
 	}
-	screen, _, notTerminal := term.GetSize(int(os.Stdout.Fd()))
+	screen, _, _ := term.GetSize(int(os.Stdout.Fd())) // 0 if it is no terminal
 	var table strings.Builder
 	for i, row := range rows {
 		cell := ink.Plain.Line(ink.OneLine(row[last]))
-		if notTerminal == nil {
-			cell = cell.Truncate(max(screen-left, minLastColumn))
+		if screen > 0 && screen-left < minLastColumn {
+			cell = nil
+		} else if screen > 0 {
+			cell = cell.Truncate(screen - left)
 		}
-		table.WriteString(slices.Concat(lines[i], ink.Line{ink.Spaces(left - lines[i].Width())}, cell).String() + "\n")
+		line := slices.Concat(lines[i], ink.Line{ink.Spaces(left - lines[i].Width())}, cell)
+		table.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 	}
 	_, err := io.WriteString(w, table.String())
 	return err

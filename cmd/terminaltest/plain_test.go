@@ -102,6 +102,13 @@ func TestReplay(t *testing.T) {
 		t.Errorf("the export plays as\n%s\nand not as\n%s", got, want)
 	}
 
+	replay("--last", "--export", file).expect(t, 0, "", "Wrote")
+	replay("--last", "--export", "log").expect(t, 1, "", "left alone")
+
+	list := open(t, host.Command("replay"))
+	if list.exit(); !strings.Contains(list.output(), "shop:local  run echo") {
+		t.Errorf("the list is %q", list.output())
+	}
 	tt := open(t, host.Command("replay", file, "--speed", "8"))
 	tt.sees("└ it ran", "The end")
 	if tt.press("q"); tt.exit() != 0 {
@@ -114,4 +121,14 @@ func TestReplay(t *testing.T) {
 	if log, _ := os.ReadFile(filepath.Join(host.Project().Path, "log")); string(log) != laterSecret+"\n" {
 		t.Errorf("the command did not run exactly once: %q", log)
 	}
+}
+
+func TestExportMasksCodexsLogin(t *testing.T) {
+	const key = "codex-login-0123456789"
+	host := newHost(t)
+	if err := os.WriteFile(filepath.Join(host.CodexHome, "auth.json"), []byte(`{"OPENAI_API_KEY":"`+key+`"}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	deltas := `{"kind":"outputDelta","text":"` + key[:9] + `"}` + "\n" + `{"kind":"outputDelta","text":"` + key[9:] + `"}`
+	pipe(t, host.Command("replay", "-", "--export", "-"), deltas).expect(t, 0, `"text":"[secret]"`, "")
 }
