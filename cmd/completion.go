@@ -23,7 +23,7 @@ func newCompletionCommand(*globals) *cobra.Command {
 keys and turn ids. The deb and rpm packages install it. Bash needs the
 bash-completion package.`,
 		Example: `  echo 'source <(fcb completion bash)' >> ~/.bashrc
-  fcb completion zsh > "${fpath[1]}/_fcb"
+  echo 'source <(fcb completion zsh)' >> ~/.zshrc
   fcb completion fish > ~/.config/fish/completions/fcb.fish`,
 		ValidArgs: []string{"bash", "zsh", "fish"},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),

@@ -23,7 +23,7 @@ jobs:
           node-version: 22
       - name: Allow the user namespaces that Codex's sandbox needs
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: make test
+      - run: make test TESTFLAGS=-race
 
   lint:
     runs-on: ubuntu-24.04
