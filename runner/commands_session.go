@@ -73,7 +73,7 @@ func startSessions(ctx context.Context, c *call) (Reply, error) {
 
 // eachTarget applies a change to the named session, or to "all", and counts those that it changed.
 func (c *call) eachTarget(ctx context.Context, change func(*session) bool) (changed int, _ error) {
-	apply := func(s *session) error {
+	apply := func(s *session) error { //nolint:unparam // it is what Engine.with takes
 		if change(s) {
 			changed++
 			s.save(s.saveRow())

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -14,25 +15,45 @@ import (
 	"fcb/runner/turn"
 )
 
-// dyingCodex runs Codex, and kills its own process group in place of reporting a turn's end.
-const dyingCodex = `#!/bin/sh
+// failAtTurnEnd has Codex, in place of reporting a turn's end, send its own
+// process group a signal. It returns a file that appears just before.
+func failAtTurnEnd(t *testing.T, rig *runnertest.Rig, signal string) string {
+	t.Helper()
+	const script = `#!/bin/bash
 [ "$1" = app-server ] || exec %[1]q "$@"
 %[1]q "$@" | while IFS= read -r line; do
-	case "$line" in *'"turn/completed"'*) sleep 2; kill -9 -$$;; esac
+	case "$line" in *'"turn/completed"'*) sleep 2; touch "$0.failed"; kill -s %[2]s -- -$$; sleep 600;; esac
 	printf '%%s\n' "$line"
 done
 `
+	wrapper := filepath.Join(t.TempDir(), "codex")
+	must(t, os.WriteFile(wrapper, fmt.Appendf(nil, script, rig.Config.CodexPath, signal), 0o700))
+	rig.Config.CodexPath = wrapper
+	return wrapper + ".failed"
+}
 
 func TestATurnThatCodexFinishedBeforeDyingIsDelivered(t *testing.T) {
 	eachCodex(t, runnertest.Obey, func(t *testing.T, rig *runnertest.Rig) {
-		wrapper := filepath.Join(t.TempDir(), "codex")
-		must(t, os.WriteFile(wrapper, fmt.Appendf(nil, dyingCodex, rig.Config.CodexPath), 0o700))
-		rig.Config.CodexPath = wrapper
+		failAtTurnEnd(t, rig, "KILL")
 		watch(t, rig.Start(), local).ask("last words", "heard: last words")
 		if requests := rig.Model.Requests(); len(requests) != 1 {
 			t.Errorf("the model got %d requests", len(requests))
 		}
 	})
+}
+
+func TestStopDoesNotCostTheAnswerOfACodexThatHungAfterIt(t *testing.T) {
+	rig := newRig(t)
+	rig.Timing.Interrupt = 300 * time.Millisecond
+	failed := failAtTurnEnd(t, rig, "STOP")
+	user := watch(t, rig.Start(), local)
+	user.send("last words")
+	eventually(t, "Codex hangs", func() bool {
+		_, err := os.Stat(failed)
+		return err == nil
+	})
+	user.command("/interrupt")
+	user.ends(turn.Completed, "heard: last words")
 }
 
 func TestResetAccountsForEveryUnheardMessage(t *testing.T) {

@@ -73,7 +73,8 @@ func (s *session) halter(l *link, codexTurn string) func() {
 }
 
 // watchdog ends a run that Codex does not. The process is shared with other
-// sessions, so it is killed only if it does not respond at all.
+// sessions, so it is killed only if it does not respond at all. Its exit then
+// has the turn looked up, which may have finished before Codex hung.
 func (s *session) watchdog(r *run) {
 	select {
 	case <-r.ctx.Done():
@@ -81,13 +82,20 @@ func (s *session) watchdog(r *run) {
 	case <-time.After(s.engine.timing.Interrupt):
 	}
 	s.mu.Lock()
+	l := s.link
+	s.mu.Unlock()
+	if l != nil {
+		if l.server.KillIfHung(s.engine.timing.Interrupt); l.server.Err() != nil {
+			return
+		}
+	}
+	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.run != r || r.lost != "" {
 		return
 	}
-	if l := s.link; l != nil {
-		l.abandoned = r.CodexTurn
-		s.inBackground(func() { l.server.KillIfHung(s.engine.timing.Interrupt) })
+	if s.link != nil {
+		s.link.abandoned = r.CodexTurn
 	}
 	if r.starter != nil {
 		s.missed(r.starter, turn.Interrupted)

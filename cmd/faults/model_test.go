@@ -92,11 +92,11 @@ func call(tag string, c scripted.Call) scripted.Reply {
 // answer is a text of numbered words, each followed by filler.
 func (m *model) answer(tag string, words int, filler string) scripted.Reply {
 	id := fmt.Sprintf("A%05d", m.answers.Add(1))
-	text := tag
+	text := []string{tag}
 	for i := range words {
-		text += fmt.Sprintf(" %sw%d %s", id, i, filler)
+		text = append(text, fmt.Sprintf("%sw%d %s", id, i, filler))
 	}
-	return scripted.Reply{Text: text}
+	return scripted.Reply{Text: strings.Join(text, " ")}
 }
 
 var wordPattern = regexp.MustCompile(`A\d{5}w\d+`)
