@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/huh"
+	"github.com/charmbracelet/lipgloss"
 
 	"fcb/apicompat"
 	"fcb/runner/config"
@@ -40,8 +41,20 @@ func (s Setup) Ask(ctx context.Context, in io.Reader) (Answers, error) {
 
 func (i *interview) page(fields ...huh.Field) {
 	if i.err == nil {
-		i.err = i.run(huh.NewForm(huh.NewGroup(fields...)))
+		i.err = i.run(huh.NewForm(huh.NewGroup(fields...)).WithTheme(theme()))
 	}
+}
+
+// theme keeps to the terminal's own palette, which suits its background be it light or dark.
+func theme() *huh.Theme {
+	t, plain := huh.ThemeBase(), lipgloss.NewStyle()
+	red, cyan, faint := lipgloss.ANSIColor(1), lipgloss.ANSIColor(6), plain.Faint(true)
+	f := &t.Focused
+	f.Title, f.Description, f.TextInput.Placeholder = plain.Bold(true), faint, faint
+	f.SelectSelector, f.SelectedOption = f.SelectSelector.Foreground(cyan), plain.Foreground(cyan)
+	f.ErrorIndicator, f.ErrorMessage = f.ErrorIndicator.Foreground(red), f.ErrorMessage.Foreground(red)
+	t.Help.ShortKey, t.Help.ShortDesc, t.Help.ShortSeparator = faint, faint, faint
+	return t
 }
 
 // line asks for a line of text. Enter alone takes the suggestion, if there is one.

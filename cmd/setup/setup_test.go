@@ -244,7 +244,7 @@ func (u *user) interview(binary string, dialogue ...string) error {
 	ctx, cancel := context.WithTimeout(u.Context(), 5*time.Minute)
 	defer cancel()
 	command := exec.CommandContext(ctx, binary, "init")
-	command.Dir, command.Env = u.home+"/shop", []string{"HOME=" + u.home, "TERM=screen"} // which is not asked for its colours
+	command.Dir, command.Env = u.home+"/shop", []string{"HOME=" + u.home, "TERM=screen-256color"}
 	keyboard, err := pty.StartWithSize(command, &pty.Winsize{Rows: 30, Cols: 100})
 	must(u.T, err)
 	defer keyboard.Close()
@@ -261,6 +261,9 @@ func (u *user) interview(binary string, dialogue ...string) error {
 	<-shown
 	if strings.Contains(u.out.String(), "hunter2") {
 		u.Error("a secret was shown as it was typed")
+	}
+	if strings.Contains(u.out.String(), "38;5;") {
+		u.Error("a colour is not of the terminal's palette, so it cannot suit both light and dark")
 	}
 	return command.Wait()
 }
