@@ -122,10 +122,12 @@ func checkModel(ctx context.Context, link *chatLink, message string) error {
 	if err == nil {
 		err = link.Ready(ctx, key.Project)
 	}
-	if errors.Is(err, runner.ErrNoModel) {
-		for _, way := range link.Ways {
-			err = fmt.Errorf("%w\n  %s: %s", err, way.Purpose, way.Command)
-		}
+	if !errors.Is(err, runner.ErrNoModel) {
+		return err
 	}
-	return err
+	lines := []string{"Codex has no login, and no provider is set for this directory."}
+	for _, way := range link.Ways {
+		lines = append(lines, way.Purpose+": "+way.Command)
+	}
+	return errors.New(strings.Join(lines, "\n  "))
 }

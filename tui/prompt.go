@@ -107,13 +107,11 @@ func (d *promptDialog) formKey(key tea.KeyMsg) tea.Cmd {
 		value := d.choices.items[d.choices.chosen].value
 		d.picked[value] = !d.picked[value]
 	case key.Type == tea.KeyEnter && !key.Alt, key.Type == tea.KeyTab && !field.Required:
-		answer := d.answer(field)
-		if key.Type == tea.KeyEnter && len(answer) > 0 {
+		delete(d.values, field.ID) // of an earlier go
+		if answer := d.answer(field); key.Type == tea.KeyEnter && len(answer) > 0 {
 			d.values[field.ID] = answer
 		} else if field.Required {
 			return nil
-		} else {
-			delete(d.values, field.ID) // of an earlier go
 		}
 		if d.field+1 == len(d.Fields) {
 			cmd := d.settle(turn.Allow)

@@ -109,6 +109,13 @@ func TestReplay(t *testing.T) {
 	if list.exit(); !strings.Contains(list.output(), "shop:local  run echo") {
 		t.Errorf("the list is %q", list.output())
 	}
+	narrow := host.Command("replay")
+	narrow.Args = append([]string{"sh", "-c", `stty cols 60; exec "$0" replay`}, narrow.Path)
+	narrow.Path = "/bin/sh"
+	list = open(t, narrow)
+	if list.exit(); !strings.Contains(list.output(), "shop:local\r\n") {
+		t.Errorf("the narrow list is %q", list.output())
+	}
 	tt := open(t, host.Command("replay", file, "--speed", "8"))
 	tt.sees("└ it ran", "The end")
 	if tt.press("q"); tt.exit() != 0 {
