@@ -244,3 +244,8 @@ func TestCatchingUpOutlastsAFailure(t *testing.T) {
 	w.start()
 	want(t, "text", w.input().Text, "meanwhile")
 }
+
+func TestPrivateSenderIsNotShownAsAnID(t *testing.T) {
+	w := newWorld(t).start()
+	want(t, "sender", w.begin(w.dm, w.alice).input.Sender, "Feishu")
+}

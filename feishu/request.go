@@ -89,10 +89,14 @@ type draft struct {
 }
 
 func (b *bot) newInput(m *message, role state.Role) runner.Input {
+	nameless := "Feishu" // a name is not worth a call, and a private chat has one sender
+	if m.Route.Group {
+		nameless = m.Route.Asker
+	}
 	return runner.Input{
 		ID: b.input(m.ID), Session: m.Session, Route: m.Route.String(), Sent: m.Sent, Owner: role == state.Owner,
 		Text:   cmp.Or(m.Text, m.Summary()),
-		Sender: cmp.Or(b.names.cached(m.Route.Asker), m.Route.Asker),
+		Sender: cmp.Or(b.names.cached(m.Route.Asker), nameless),
 	}
 }
 
