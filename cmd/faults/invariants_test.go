@@ -280,5 +280,7 @@ func (s *simulation) checkSecrets() {
 			exported++
 		}
 	}
-	s.t.Logf("%d turns were exported", exported)
+	if s.t.Logf("%d turns were exported", exported); exported == 0 {
+		s.t.Error("no turn that was given a secret was exported")
+	}
 }

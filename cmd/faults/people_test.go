@@ -175,8 +175,6 @@ type continuation struct {
 	taken bool // fcb said so; otherwise it may or may not have been
 }
 
-func newHands(s *simulation) *hands { return &hands{simulation: s} }
-
 func (h *hands) start() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var pressing sync.WaitGroup

@@ -70,6 +70,7 @@ func TestSimulation(t *testing.T) {
 	s.settle()
 	fresh := s.quit()
 	s.start()
+	s.waitOnline()
 
 	stopClicking := s.hands.start()
 	defer stopClicking()
@@ -96,8 +97,9 @@ func TestSimulation(t *testing.T) {
 
 func newSimulation(t *testing.T, seed uint64, chats int) *simulation {
 	s := &simulation{t: t, seed: seed, began: time.Now()}
-	s.model, s.hands = &model{simulation: s}, newHands(s)
-	s.Host = fcbtest.NewHost(t, s.model.reply, feishutest.WithSeed(seed), feishutest.WithPingInterval(time.Second))
+	s.model, s.hands = &model{simulation: s}, &hands{simulation: s}
+	s.Host = fcbtest.NewHost(t, s.model.reply,
+		feishutest.WithSeed(seed), feishutest.WithPingInterval(time.Second), feishutest.WithWaitTimeout(patience))
 	s.bots = []*feishutest.App{s.Bot, s.AddBot("blog")}
 	// Catching up would find a message that was acknowledged and then lost, so one bot has to do without.
 	s.bots[1].Revoke(feishutest.ScopeRead)
@@ -154,6 +156,7 @@ func upTo(dice *rand.Rand, d time.Duration) time.Duration {
 func pick[T any](dice *rand.Rand, all []T) T { return all[dice.IntN(len(all))] }
 
 func (s *simulation) start() {
+	s.Feishu.Wait("the last fcb's sockets to close", func() bool { return s.bots[0].Sockets()+s.bots[1].Sockets() == 0 })
 	serve := s.Serve()
 	s.note("fcb %d started", serve.PID())
 	s.mu.Lock()
