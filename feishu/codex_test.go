@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"fcb/apicompat/scripted"
 	ft "fcb/feishu/feishutest"
@@ -117,6 +118,30 @@ func TestCodexApprovalFilesAndPhotos(t *testing.T) {
 	}
 	want(t, "images that the model got", images, 1)
 	w.feishu.AssertNoRefusals()
+}
+
+func TestCodexRunsNothingThatADeniedUserLeft(t *testing.T) {
+	w := newCodexWorld(t, runnertest.Obey).serve()
+	bobs := w.feishu.Private(w.bob, w.app)
+	bobs.Say(w.bob, "hang")
+	bobs.WaitText("Thinking it")
+	bobs.Say(w.bob, "/0-1 say queued", ft.SentAt(time.Now().Add(-time.Minute)))
+	bobs.WaitAnswer("is due: say queued")
+	bobs.Say(w.bob, "/1-0 say scheduled")
+	bobs.WaitAnswer("say scheduled")
+
+	w.dm.Say(w.alice, "/deny "+w.bob.OpenID(w.app))
+	w.dm.WaitAnswer("Denied")
+	w.exec(`UPDATE jobs SET due = due - 3600*1000`)
+	w.dm.Say(w.alice, "/0-1 say later", ft.SentAt(time.Now().Add(-time.Minute))) // due after bob's
+	finished(w.dm, "is due: say later")
+	w.dm.Say(w.alice, "/interrupt shop:p2p:"+bobs.ID)
+	bobs.WaitAnswer("may no longer use the bot")
+	w.quiet()
+	want(t, "jobs that wait", w.count("jobs"), 1)
+	for _, request := range w.rig.Model.Requests() {
+		wantNotIn(t, request.LastUser(), "queued", "scheduled")
+	}
 }
 
 func TestCodexSteerStopAndRestart(t *testing.T) {

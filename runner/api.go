@@ -118,6 +118,9 @@ type Chat interface {
 	// Observe gets every routed event, in order within a session. It must not
 	// block, nor call back into the engine.
 	Observe(turn.Event)
+	// Permits reports whether work that was accepted earlier may still start. It
+	// must not block, nor call back into the engine.
+	Permits(route string) bool
 	// Background counts the group messages kept for a session, for /status.
 	Background(ctx context.Context, session string) int
 	// Forget drops them, for /reset.

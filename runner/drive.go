@@ -20,8 +20,12 @@ func (s *session) advance() {
 	if s.closed || s.paused > 0 {
 		return
 	}
-	if s.run == nil && len(s.inputs) > 0 && s.inputs[0].phase == waiting && len(s.inPhase(unsure)) == 0 {
-		s.begin(s.inputs[0])
+	for s.run == nil && len(s.inputs) > 0 && s.inputs[0].phase == waiting && len(s.inPhase(unsure)) == 0 {
+		if next := s.inputs[0]; s.engine.permits(next.Route) {
+			s.begin(next)
+		} else {
+			s.drop(next, s.say.NotPermitted)
+		}
 	}
 	s.driver.push(struct{}{})
 }

@@ -133,6 +133,12 @@ func (e *Engine) Serve(ctx context.Context, chat Chat) error {
 	return nil
 }
 
+// permits reports whether the sender of a stored message or job may still use the bot.
+func (e *Engine) permits(route string) bool {
+	chat := e.serving()
+	return route == "" || chat == nil || chat.Permits(route)
+}
+
 // serving returns the chat front end, or nil in a terminal's own engine.
 func (e *Engine) serving() Chat {
 	if chat := e.chat.Load(); chat != nil {

@@ -143,8 +143,8 @@ func (e *Engine) runJobs() {
 // runJob can be repeated after a crash, since the message's id is the job's.
 func (e *Engine) runJob(job store.Job) error {
 	done := func(tx *store.Tx) error { return tx.DeleteJob(job.ID) }
-	if _, _, _, err := e.place(job.Session); err != nil {
-		return nil // it waits for its project to be configured again
+	if _, _, _, err := e.place(job.Session); err != nil || !e.permits(job.Route) {
+		return nil // it waits for its project to be configured, or its sender to be allowed, again
 	}
 	in := &input{Alone: true, Input: Input{
 		ID: "job-" + job.ID, Session: job.Session, Text: job.Text, Sender: job.Sender, Route: job.Route, Sent: job.Due,

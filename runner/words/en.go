@@ -9,6 +9,7 @@ var english = Table{
 	TooManyImages: "A message can have at most %d images.",
 	QueueFull:     "%d messages are already waiting, so this one was not taken. Send it again later.",
 	TooBusy:       "%d turns are already running, so this message was not taken. Send it again later.",
+	NotPermitted:  "This message was not run, because its sender may no longer use the bot here.",
 	NotSent:       "This message did not reach Codex:",
 	Unsure:        "It is not known whether this message reached Codex, so it was not sent again (%v):",
 	Offer:         "This request from %s was not run in time, and you may no longer want it:\n%s",

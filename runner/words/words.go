@@ -20,6 +20,7 @@ type Table struct {
 	TooManyImages string
 	QueueFull     string
 	TooBusy       string
+	NotPermitted  string
 	NotSent       string
 	Unsure        string
 	Offer         string

@@ -9,6 +9,7 @@ var chinese = Table{
 	TooManyImages: "一条消息最多包含 %d 张图片。",
 	QueueFull:     "已有 %d 条消息在排队，这条未被接收，请稍后重发。",
 	TooBusy:       "已有 %d 个任务在运行，这条消息未被接收，请稍后重发。",
+	NotPermitted:  "此消息未执行：发送者已无权在此使用机器人。",
 	NotSent:       "这条消息未能送达 Codex：",
 	Unsure:        "无法确认这条消息是否已送达 Codex，因此没有重发（%v）：",
 	Offer:         "这条 %s 的请求未能及时执行，可能已不再需要：\n%s",
