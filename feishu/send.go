@@ -94,7 +94,8 @@ func (b *bot) send(ctx context.Context, route state.Route, uuid string, content 
 func (b *bot) sendOnce(ctx context.Context, route state.Route, uuid string, content api.Content) (string, error) {
 	out := api.Outgoing{Chat: route.Chat, ReplyTo: route.Message, UUID: uuid, Content: content}
 	id, err := b.api.Send(ctx, out)
-	if api.ClassOf(err) == api.Gone && out.ReplyTo != "" {
+	// Plain text is the last form, so a refusal of it that we do not know may be about the target too.
+	if class := api.ClassOf(err); out.ReplyTo != "" && (class == api.Gone || class == api.Refused && content.Type == "text") {
 		out.ReplyTo = ""
 		id, err = b.api.Send(ctx, out)
 	}
