@@ -119,7 +119,7 @@ func (s *session) hear(in *input) {
 	writes := []write{s.settle(in, store.Heard)}
 	var events []turn.Event
 	s.unasked, s.row.Active = 0, time.Now()
-	if in.Action == "" {
+	if in.Action != compact {
 		s.used, s.row.Preview = true, s.preview(in.Text)
 		writes = append(writes, s.saveThread(""))
 	}
