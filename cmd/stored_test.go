@@ -1,0 +1,60 @@
+package cmd_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"fcb/cmd/fcbtest"
+	"fcb/runner/runnertest"
+)
+
+// testdata/schema-1.db is what `fcb serve` left behind when it was killed in
+// mid-turn with its Feishu quota spent. It must never be regenerated: every
+// later release has to open it, whole.
+func TestADatabaseOfTheFirstSchemaOpensWhole(t *testing.T) {
+	t.Parallel()
+	host := fcbtest.NewHost(t, runnertest.Obey)
+	fixture, err := os.ReadFile("testdata/schema-1.db")
+	if err == nil {
+		err = os.WriteFile(host.Config.DatabasePath(), fixture, 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if out, err := host.Command("replay", "7ipwtjw6ejx5").CombinedOutput(); err != nil || !strings.Contains(string(out), "echo 你好") {
+		t.Errorf("the recorded turn plays as %s, %v", out, err)
+	}
+
+	// Background expires, so it is counted before serve can tidy up.
+	stack := host.Start()
+	var talk string
+	if err := stack.Store.Reader().QueryRow(`SELECT text FROM feishu_background`).Scan(&talk); talk != "some talk" {
+		t.Errorf("background = %q, %v", talk, err)
+	}
+	private, err := stack.Engine.Session(t.Context(), "shop:p2p:oc_private")
+	if private.Thread != "01a2d7a9-66ae-7500-9c25-e71dd2886565" || private.Model.Name != "chosen-model" || private.Turns != 2 || private.Jobs != 1 {
+		t.Errorf("session = %+v, %v", private, err)
+	}
+	if err := stack.Close(); err != nil {
+		t.Fatal(err)
+	}
+
+	guest := host.Feishu.NewUser("Guest")
+	host.Bot.SetCredentials("cli_fixture", host.Bot.Secret)
+	host.Owner.SetOpenID(host.Bot, "ou_owner")
+	guest.SetOpenID(host.Bot, "ou_guest")
+	bot := &host.File.Projects[runnertest.Project].Feishu
+	bot.AppID, bot.Owners = "cli_fixture", []string{"ou_owner"}
+	direct, group := host.Feishu.Private(host.Owner, host.Bot), host.Feishu.Group("team", host.Owner, guest, host.Bot)
+	direct.SetID("oc_private")
+	group.SetID("oc_group")
+	host.Serve()
+
+	direct.WaitAnswer("an owed answer")
+	group.WaitAnswer("fcb stopped unexpectedly")
+	group.WaitAnswer("a waiting review") // run, or offered once the fixture is an hour old
+	allowed := host.Feishu.Private(guest, host.Bot)
+	allowed.Say(guest, "still allowed")
+	allowed.WaitAnswer("heard: still allowed")
+}
