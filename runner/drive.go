@@ -54,7 +54,13 @@ func (s *session) nextStep() func() {
 	case r == nil:
 		return nil
 	case r.starter != nil && r.starter.phase == waiting:
-		return func() { s.launch(r) }
+		unloaded := s.link == nil
+		return func() {
+			if unloaded {
+				defer s.engine.pool.takeTurn(r.ctx)()
+			}
+			s.launch(r)
+		}
 	case r.starter != nil || !r.started || r.interrupting || r.action != "":
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -105,7 +106,10 @@ func New(opts Options) (*Engine, error) {
 		newJob: make(chan struct{}, 1), sessions: make(map[string]*session),
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
-	e.pool = &pool{opts: opts, owner: identity.id, ctx: e.ctx, tasks: &e.tasks, servers: make(map[string]*server)}
+	e.pool = &pool{
+		opts: opts, owner: identity.id, ctx: e.ctx, tasks: &e.tasks, servers: make(map[string]*server),
+		loading: make(chan struct{}, runtime.GOMAXPROCS(0)),
+	}
 	e.tasks.start(e.keepHouse)
 	return e, nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -67,4 +68,7 @@ func expire(dir string, before time.Time, keep map[string]bool) error {
 
 // releaseMemory hands back what a burst of work left behind, which an idle
 // process would otherwise keep for minutes.
-func releaseMemory() { debug.FreeOSMemory() }
+func releaseMemory() {
+	runtime.GC() // pooled buffers outlive one collection
+	debug.FreeOSMemory()
+}

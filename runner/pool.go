@@ -21,6 +21,8 @@ type pool struct {
 
 	starting sync.Mutex // several Codexes that start at once in an empty home fail
 
+	loading chan struct{} // holds a token for each thread that is being loaded; see takeTurn
+
 	mu      sync.Mutex // guards servers, and their leases and timers
 	servers map[string]*server
 }
@@ -74,6 +76,21 @@ func (p *pool) lease(ctx context.Context, project *config.Project, session strin
 		return nil, err
 	}
 	return srv, nil
+}
+
+// takeTurn waits until a thread may be loaded. That is heavy work for Codex, so
+// when many chats start at once, most are served sooner if they go a few at a
+// time. A load that is merely waiting, as for a lock, soon makes way.
+func (p *pool) takeTurn(ctx context.Context) (done func()) {
+	const longest = 100 * time.Millisecond
+	select {
+	case p.loading <- struct{}{}:
+	case <-ctx.Done():
+		return func() {}
+	}
+	done = sync.OnceFunc(func() { <-p.loading })
+	time.AfterFunc(longest, done)
+	return done
 }
 
 func (srv *server) dead() bool {
