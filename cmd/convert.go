@@ -139,6 +139,10 @@ func convertReply(stdout io.Writer, req *apicompat.Request, path string) error {
 
 // writeConverted gives a pipe one line of JSON, and a person an indented form.
 func writeConverted(w io.Writer, data []byte) error {
+	if !onTerminal(w) && !bytes.ContainsAny(data, "\r\n") { // parsing it again would cost more than converting it did
+		_, err := w.Write(append(data, '\n'))
+		return err
+	}
 	out := json.NewEncoder(w)
 	out.SetEscapeHTML(false)
 	if onTerminal(w) {
