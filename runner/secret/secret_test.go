@@ -20,10 +20,11 @@ func TestAStreamIsMaskedHoweverItIsCut(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	parts := []string{"aab-key", "key-密钥", "a", "aab", "key-", " ", "密"}
 	for range 2000 {
-		var text string
-		for range random.IntN(8) {
-			text += parts[random.IntN(len(parts))]
+		chosen := make([]string, random.IntN(8))
+		for i := range chosen {
+			chosen[i] = parts[random.IntN(len(parts))]
 		}
+		text := strings.Join(chosen, "")
 		var shown, held string
 		for rest := text; rest != ""; {
 			n := 1 + random.IntN(len(rest))
