@@ -114,7 +114,11 @@ func (s *session) launch(r *run) {
 		s.mu.Unlock()
 		return
 	}
-	l.model = turn.Model{Name: cmp.Or(model.Name, l.model.Name), Effort: cmp.Or(model.Effort, l.model.Effort)}
+	// Naming a model makes Codex rebuild the thread's settings, so only a change is named.
+	var change turn.Model
+	if wanted := (turn.Model{Name: cmp.Or(model.Name, l.model.Name), Effort: cmp.Or(model.Effort, l.model.Effort)}); wanted != l.model && in.Action == "" {
+		change, l.model = wanted, wanted
+	}
 	if configured := l.model; configured != r.model {
 		r.model = configured
 		s.emit(turn.Event{Kind: turn.Configured, Model: &configured})
@@ -125,10 +129,13 @@ func (s *session) launch(r *run) {
 
 	var codexTurn string
 	if err = s.recorder.sync(s.engine.ctx); err == nil {
-		codexTurn, err = l.start(s.engine.ctx, in, model)
+		codexTurn, err = l.start(s.engine.ctx, in, change)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if err != nil && change != (turn.Model{}) {
+		l.outdated = true // it may not have taken the change
+	}
 	s.launched(r, in, codexTurn, err)
 }
 
