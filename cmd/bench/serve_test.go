@@ -120,6 +120,7 @@ func (s *stage) yardstick() time.Duration {
 	cmd.Dir, cmd.Env = s.Project().Path, append(os.Environ(), s.Env()...)
 	start := time.Now()
 	must(s.b, cmd.Run())
+	settle()
 	return s.request(arrived).Arrived.Sub(start)
 }
 
@@ -161,38 +162,51 @@ func BenchmarkServe(b *testing.B) {
 	}
 }
 
-// start measures E, starts serve and warms Codex up with one chat.
-func (s *stage) start() (inE func(unit string, d time.Duration), regular guest) {
+// start starts serve, and warms Codex up with one chat.
+func (s *stage) start() (regular guest) {
 	s.yardstick() // the first run sets Codex's home up
-	e := sample(9, func(int) time.Duration { return s.yardstick() })
 	s.serve, regular = s.Serve(), s.newGuest()
 	s.Bot.WaitOnline()
 	s.toModel(regular)
+	return regular
+}
+
+// scale reports E, and returns a function that reports times as multiples of it.
+func (s *stage) scale(e time.Duration) func(unit string, d time.Duration) {
 	s.b.ReportMetric(0, "ns/op")
 	s.b.ReportMetric(e.Seconds()*1000, "ms/E")
-	return func(unit string, d time.Duration) { s.b.ReportMetric(float64(d)/float64(e), unit) }, regular
+	return func(unit string, d time.Duration) { s.b.ReportMetric(float64(d)/float64(e), unit) }
 }
 
 func measureLatency(s *stage) {
-	inE, regular := s.start()
-	inE("E/new-chat", sample(15, func(int) time.Duration { return s.toModel(s.newGuest()) }))
-	const turns = 15
-	before := s.Bot.Count()
-	inE("E/next-turn", sample(turns, func(int) time.Duration { return s.toModel(regular) }))
-	s.b.ReportMetric(float64(s.Bot.Count()-before)/turns, "calls/short-turn")
+	regular := s.start()
+	const rounds = 21
+	var newChats, nextTurns []time.Duration
+	calls := 0
+	// The three take turns, so that a machine whose speed drifts affects them alike.
+	inE := s.scale(sample(rounds, func(int) time.Duration {
+		newChats = append(newChats, s.toModel(s.newGuest()))
+		nextTurns = append(nextTurns, s.toModel(regular))
+		return s.yardstick()
+	}))
+	inE("E/new-chat", median(newChats))
+	inE("E/next-turn", median(nextTurns))
 
 	var finals []time.Duration
 	inE("E/first-text", sample(5, func(int) time.Duration {
+		before := s.Bot.Count()
 		first, last := s.streaming(regular)
-		finals = append(finals, last)
+		finals, calls = append(finals, last), max(calls, s.Bot.Count()-before)
 		return first
 	}))
 	inE("E/final-write", median(finals))
+	s.b.ReportMetric(float64(calls), "calls/3s-turn")
 	s.Feishu.AssertNoRefusals()
 }
 
 func measureLoad(s *stage) {
-	inE, _ := s.start()
+	s.start()
+	inE := s.scale(sample(9, func(int) time.Duration { return s.yardstick() }))
 	busy, wait := s.crowd("busy")
 	inE("E/30-new-chats", wait)
 	for _, x := range busy {
