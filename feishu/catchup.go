@@ -101,10 +101,12 @@ func (b *bot) fillGap(ctx context.Context, c state.Chat) (topics []state.Chat, _
 		if m.Thread != c.Thread && m.Time().After(c.Last) {
 			topics = append(topics, state.Chat{ID: c.ID, Thread: m.Thread, Group: c.Group, First: m.Time()})
 		}
+		take := func() error { return b.receive(ctx, m, c.Group) }
 		if m.Deleted {
-			err = b.insist(ctx, func() error { return b.receiveRecall(ctx, m.ID) })
-		} else {
-			err = b.insist(ctx, func() error { return b.receive(ctx, m, c.Group) })
+			take = func() error { return b.receiveRecall(ctx, m.ID) }
+		}
+		if err := b.insist(ctx, take); err != nil {
+			return nil, err
 		}
 	}
 	return topics, err
