@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"testing"
 
 	"fcb/runner/codex"
@@ -27,10 +28,19 @@ func Binary(tb testing.TB, version string) string {
 		if os.Getenv("CI") != "" {
 			tb.Fatalf("Codex %s is not installed; run `make tools`: %v", version, err)
 		}
+		announceSkips()
 		tb.Skipf("needs Codex %s; `make test` installs it", version)
 	}
 	return path
 }
+
+// announceSkips writes to the terminal, since `go test ./...` hides all that a passing package prints.
+var announceSkips = sync.OnceFunc(func() {
+	if terminal, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
+		defer terminal.Close()
+		fmt.Fprintf(terminal, "%s: skipping the tests that need the real Codex; `make test` installs it, and -v names them\n", filepath.Base(os.Args[0]))
+	}
+})
 
 // EachVersion runs test against every version whose app-server fcb supports.
 func EachVersion(t *testing.T, test func(t *testing.T, binary string)) {
