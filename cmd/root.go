@@ -9,27 +9,12 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"fcb/runner/config"
 )
-
-// version is set by the linker in release builds.
-var version string
-
-// Version names this build.
-func Version() string {
-	if version != "" {
-		return version
-	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "dev"
-}
 
 // usageError is a mistake on the command line, which exits with 2.
 type usageError struct{ error }
@@ -75,7 +60,9 @@ func NewRoot() *cobra.Command {
 		newReloadCommand(g),
 		newRestartCommand(g),
 		newChatCommand(g),
+		newSendCommand(g),
 		newStatusCommand(),
+		newUsageCommand(g),
 		newReplayCommand(g),
 		newConvertCommand(g),
 		newProxyCommand(g),

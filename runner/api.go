@@ -37,6 +37,8 @@ type Client interface {
 	Sessions(ctx context.Context) ([]Session, error)
 	// Threads lists the threads that /resume offers an owner, newest first.
 	Threads(ctx context.Context, session string) ([]Thread, error)
+	// Skills lists the skills that Codex finds in a session's directory.
+	Skills(ctx context.Context, session string) ([]Skill, error)
 	// Projects lists the projects by name.
 	Projects(ctx context.Context) ([]Project, error)
 }

@@ -8,6 +8,7 @@ import (
 	"fcb/runner/internal/api"
 	"fcb/runner/internal/session"
 	"fcb/runner/store"
+	"fcb/runner/turn"
 )
 
 // wakeJobs has runJobs look again.
@@ -67,3 +68,10 @@ func (e *Engine) runJob(job store.Job) error {
 	_, err = e.order(e.ctx, job.Session, "", done)
 	return err
 }
+
+func (w world) Proposal(string, string, time.Time) (turn.Notice, error) {
+	return turn.Notice{}, errors.ErrUnsupported
+}
+
+// turnEnded follows each turn's end, once that is on disk. It does not block.
+func (e *Engine) turnEnded(string) {}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"fcb/runner/config"
 	"fcb/runner/internal/api"
@@ -52,6 +53,8 @@ func (p place) say() *words.Table {
 	}
 	return words.For(config.LocaleEN)
 }
+
+func (p place) zone() *time.Location { return p.config.Current().Zone() }
 
 // spec is that of the place's project.
 func (p place) spec() host.Spec {
@@ -116,7 +119,7 @@ func (w world) Configured() bool {
 
 func (w world) Renew() session.Settings {
 	w.engine.renew(w.place)
-	return session.Settings{Say: w.place.say(), AutoApprove: w.place.spec().AutoApprove}
+	return session.Settings{Say: w.place.say(), Zone: w.place.zone(), AutoApprove: w.place.spec().AutoApprove}
 }
 
 func (w world) Model(choice host.Choice) turn.Model {

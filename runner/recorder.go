@@ -178,6 +178,9 @@ func (r *recorder) publish(e *turn.Event) {
 	if chat := r.engine.serving(); chat != nil && e.Route != "" {
 		chat.Observe(*e)
 	}
+	if e.Kind == turn.Ended {
+		r.engine.turnEnded(e.Session)
+	}
 	for w := range r.watchers {
 		select {
 		case w.live <- e:

@@ -86,7 +86,7 @@ func (e *Engine) pendingOffers(ctx context.Context, p place) (events []turn.Even
 			return nil, err
 		}
 		if in.Route == "" {
-			events = append(events, session.Offer(in, p.say(), e.Mask))
+			events = append(events, session.Offer(in, p.say(), p.zone(), e.Mask))
 		}
 	}
 	return events, err

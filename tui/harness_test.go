@@ -122,6 +122,8 @@ func (f *fakeEngine) Threads(context.Context, string) ([]runner.Thread, error) {
 	return []runner.Thread{{ID: "th1", Preview: "yesterday"}}, nil
 }
 
+func (f *fakeEngine) Skills(context.Context, string) ([]runner.Skill, error) { return nil, nil }
+
 func (f *fakeEngine) Projects(context.Context) ([]runner.Project, error) {
 	return []runner.Project{{Name: "shop", Path: f.dir}}, nil
 }

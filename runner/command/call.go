@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"fcb/runner/config"
 	"fcb/runner/internal/api"
@@ -42,6 +43,9 @@ type Engine interface {
 	Forget(ctx context.Context, key string) error
 	Directory
 	Topics
+	Processes
+	Allowances
+	Inventory
 }
 
 // Directory knows the people and the groups behind routes.
@@ -160,6 +164,9 @@ func (c *call) stopped(key string) api.Remedy {
 }
 
 func (c *call) project() *config.Project { return c.env.Config.Projects[c.key.Project] }
+
+// clock shows a time.
+func (c *call) clock(t time.Time) string { return t.In(c.env.Config.Zone()).Format(api.ClockFormat) }
 
 func (c *call) preview(text string) string { return api.Preview(c.env.Masker.Mask(text)) }
 

@@ -126,7 +126,7 @@ func (c *call) pickProvider(ctx context.Context, menu host.Menu) (api.Reply, err
 	for _, offer := range c.otherOffers(menu) {
 		actions = append(actions, turn.Action{Label: joinFacts(offer.ID, offer.Default), Text: "/provider " + offer.ID})
 		if !offer.Resting.IsZero() {
-			lines = append(lines, fmt.Sprintf(c.say.Resting, offer.ID, offer.Resting.Local().Format(api.ClockFormat)))
+			lines = append(lines, fmt.Sprintf(c.say.Resting, offer.ID, c.clock(offer.Resting)))
 		}
 	}
 	closing := c.say.PickProvider

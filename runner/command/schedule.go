@@ -62,7 +62,7 @@ func (c *call) schedule(ctx context.Context, text string, due time.Time) (api.Re
 
 func (c *call) jobLine(job store.Job) string {
 	left := max(0, time.Until(job.Due).Round(time.Minute))
-	return fmt.Sprintf(c.say.Job, job.ID[:min(len(job.ID), 8)], job.Due.Local().Format(api.ClockFormat),
+	return fmt.Sprintf(c.say.Job, job.ID[:min(len(job.ID), 8)], c.clock(job.Due),
 		int(left.Hours()), int(left.Minutes())%60, c.preview(job.Text))
 }
 

@@ -89,7 +89,7 @@ func (c *call) listThreads(threads []api.Thread) api.Reply {
 	reply := replyf("%s", c.say.PickThread)
 	for i, t := range threads[:min(len(threads), maxListed)] {
 		label := fmt.Sprintf("%d. %s", i+1, c.title(t))
-		reply.Text += "\n" + joinFacts(label, t.Updated.Local().Format(api.ClockFormat))
+		reply.Text += "\n" + joinFacts(label, c.clock(t.Updated))
 		if c.Route == "" { // a script has no buttons
 			reply.Text += " · " + shortThread(t.ID)
 		}

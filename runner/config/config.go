@@ -32,6 +32,7 @@ type Config struct {
 	Media              Media
 	Log                Log
 
+	zone       *time.Location         // nil for the host's
 	variables  map[string]string      // what the env files add to the process's environment
 	sources    map[string]fingerprint // of the files that it was read from
 	shadowed   []string               // those of theirs that it overrides
@@ -50,7 +51,8 @@ type Project struct {
 	Hide      []string // from sandboxed commands, besides what is always hidden
 	Reveal    []string // to them, although it would be hidden
 	Worktree  Worktree
-	Transient bool // made up for a directory that is not in the configuration, so serve does not know it
+	Notify    string // the owner who hears of a turn that no terminal watches; empty for every owner
+	Transient bool   // made up for a directory that is not in the configuration, so serve does not know it
 }
 
 // Worktree says how a task's worktree is made ready.

@@ -88,6 +88,7 @@ func (c *Config) decodeSettings(root *object) {
 		n.path(&c.CodexPath)
 	}
 	c.DisabledGroupChats = decodeIDs(root.get("disabledGroupChats"), "oc_")
+	c.zone = decodeZone(root.get("timezone"))
 	root.get("debug").boolean(&c.Debug)
 
 	hard := root.get("hard").object()
@@ -149,6 +150,9 @@ func (c *Config) decodeProjects(projects node, defaults Codex) {
 		o.get("isolation").oneOf(&p.Isolation, IsolationShared, IsolationProject, IsolationChat)
 		p.Hide, p.Reveal = decodePaths(o.get("hide"), p.Path), decodePaths(o.get("reveal"), p.Path)
 		p.Worktree = decodeWorktree(o.get("worktree").object())
+		if n := o.get("notify"); n.str(&p.Notify) && !strings.HasPrefix(p.Notify, "ou_") {
+			n.fail("is %q; give an owner's id, which starts with ou_ and which /whoami shows", p.Notify)
+		}
 		if bot := o.get("feishu").object(); bot.present() {
 			p.Feishu = decodeFeishu(bot)
 			p.Feishu.Projects = []string{p.Name}

@@ -92,13 +92,14 @@ func (c *Config) keys() []setting {
 	return []setting{
 		{"codexDefaults", c.CodexDefaults}, {"codexPath", c.CodexPath}, {"hard", c.Hard}, {"transcription", speech},
 		{"disabledGroupChats", c.DisabledGroupChats}, {"backup", c.BackupDest}, {"journal", c.Journal}, {"debug", c.Debug},
+		{"timezone", c.Zone().String()},
 	}
 }
 
 func (p *Project) keys() []setting {
 	return []setting{
 		{"path", p.Path}, {"codex", p.Codex}, {"fallback", p.Fallback}, {"approvals", p.Approvals}, {"isolation", p.Isolation},
-		{"hide", p.Hide}, {"reveal", p.Reveal}, {"worktree", p.Worktree},
+		{"hide", p.Hide}, {"reveal", p.Reveal}, {"worktree", p.Worktree}, {"notify", p.Notify},
 	}
 }
 

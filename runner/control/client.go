@@ -95,6 +95,11 @@ func (c *Client) Threads(ctx context.Context, session string) ([]runner.Thread, 
 	return call[[]runner.Thread](ctx, c, "threads", request{Session: session})
 }
 
+// Skills implements runner.Client.
+func (c *Client) Skills(ctx context.Context, session string) ([]runner.Skill, error) {
+	return call[[]runner.Skill](ctx, c, "skills", request{Session: session})
+}
+
 // Projects implements runner.Client.
 func (c *Client) Projects(ctx context.Context) ([]runner.Project, error) {
 	return call[[]runner.Project](ctx, c, "projects", request{})

@@ -113,3 +113,8 @@ func (r *Router) Session(ctx context.Context, key string) (runner.Session, error
 func (r *Router) Threads(ctx context.Context, session string) ([]runner.Thread, error) {
 	return r.engine(ctx, session).Threads(ctx, session)
 }
+
+// Skills implements runner.Client.
+func (r *Router) Skills(ctx context.Context, session string) ([]runner.Skill, error) {
+	return r.engine(ctx, session).Skills(ctx, session)
+}

@@ -133,6 +133,7 @@ func routes(engine runner.Client) *http.ServeMux {
 	handle(mux, "session", func(ctx context.Context, r request) (any, error) { return engine.Session(ctx, r.Session) })
 	handle(mux, "sessions", func(ctx context.Context, _ request) (any, error) { return engine.Sessions(ctx) })
 	handle(mux, "threads", func(ctx context.Context, r request) (any, error) { return engine.Threads(ctx, r.Session) })
+	handle(mux, "skills", func(ctx context.Context, r request) (any, error) { return engine.Skills(ctx, r.Session) })
 	handle(mux, "projects", func(ctx context.Context, _ request) (any, error) { return engine.Projects(ctx) })
 	return mux
 }

@@ -137,4 +137,4 @@ CREATE INDEX edits_by_session ON edits (session);
 CREATE INDEX edits_by_tree ON edits (tree, ended);
 
 CREATE TABLE approvals (id TEXT PRIMARY KEY, session TEXT NOT NULL, body BLOB NOT NULL, allowed INTEGER NOT NULL);
-`}
+`, usageSchema}

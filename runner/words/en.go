@@ -136,6 +136,14 @@ var english = Table{
 
 	Chat: chatEnglish,
 	Repo: repoEnglish,
+
+	Background: backgroundEnglish,
+	Usage:      usageEnglish,
+	Away:       awayEnglish,
+	Inventory:  inventoryEnglish,
+	Terminal:   terminalEnglish,
+	Setup:      setupEnglish,
+
 	Args: Args{
 		Session: "[session]", Name: "[name]", Level: "[level]", Instructions: "[instructions]",
 		Text: "text", Job: "id|all", Code: "code", Who: "[@user]", Retry: "[provider|later]",

@@ -152,6 +152,13 @@ type Table struct {
 	Args Args
 	Chat Chat
 	Repo Repo
+
+	Background Background
+	Usage      Usage
+	Away       Away
+	Inventory  Inventory
+	Terminal   Terminal
+	Setup      Setup
 }
 
 // Help describes each command in a few words.

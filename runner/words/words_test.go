@@ -29,7 +29,7 @@ func TestLanguagesMatch(t *testing.T) {
 
 func TestChineseHasOneWordForEachThing(t *testing.T) {
 	// What is typed, what is a name, and formats' verbs are no stray English.
-	typed := regexp.MustCompile("`[^`]*`|\"\\w+\"|/[\\w-]+( all| off| redo)?|\\ball\\b|%.|o[uc]_|fcb( status| replay| reload)?|bridge.json|backup.dest|feishu.projects|XDG_DATA_HOME|Codex|git|ID|\\b[HM]\\b")
+	typed := regexp.MustCompile("`[^`]*`|\"\\w+\"|/[\\w-]+( all| off| redo)?|\\ball\\b|%.|o[uc]_|fcb( [a-z-]+)?|--[a-z-]+|(Ctrl|Alt|Shift)\\+\\w+|Tab|Enter|Esc|PgUp|PgDn|MCP|ChatGPT|Lark|API|URL|App (ID|Secret)|bridge.json|backup.dest|feishu.projects|XDG_DATA_HOME|Codex|git|ID|\\b[HM]\\b")
 	unwanted := regexp.MustCompile("[A-Za-z]+|管理员|线程|轮|审批|补丁")
 	var check func(v reflect.Value)
 	check = func(v reflect.Value) {
@@ -51,6 +51,7 @@ func TestChineseHasOneWordForEachThing(t *testing.T) {
 func TestOnlyATaskIsCalledOne(t *testing.T) {
 	rest := *words.For("zh")
 	rest.Repo, rest.Help, rest.Chat.TopicFailed, rest.Chat.TaskGone = words.Repo{}, words.Help{}, "", ""
+	rest.Terminal, rest.Setup = words.Terminal{}, words.Setup{}
 	if all := fmt.Sprint(rest); strings.Contains(all, "任务") {
 		t.Errorf("a turn is 工作, since 任务 is what /task begins: %s", all)
 	}

@@ -136,6 +136,14 @@ var chinese = Table{
 
 	Chat: chatChinese,
 	Repo: repoChinese,
+
+	Background: backgroundChinese,
+	Usage:      usageChinese,
+	Away:       awayChinese,
+	Inventory:  inventoryChinese,
+	Terminal:   terminalChinese,
+	Setup:      setupChinese,
+
 	Args: Args{
 		Session: "[会话]", Name: "[名称]", Level: "[强度]", Instructions: "[要求]",
 		Text: "内容", Job: "编号|all", Code: "配对码", Who: "[@某人]", Retry: "[提供方]",

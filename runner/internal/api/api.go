@@ -22,6 +22,7 @@ type Input struct {
 	Sender  string    `json:"sender,omitempty"` // a name to show
 	Owner   bool      `json:"owner,omitempty"`  // may see and touch other sessions
 	Route   string    `json:"route,omitempty"`  // see turn.Event; empty from a terminal
+	Locale  string    `json:"locale,omitempty"` // of a terminal, for what fcb says in its own sessions
 	Sent    time.Time `json:"sent,omitzero"`    // now, if zero; an old message is offered, not run
 }
 
@@ -43,6 +44,7 @@ type Session struct {
 	Turns    int        `json:"turns"`
 	Stopped  bool       `json:"stopped,omitempty"`
 	Running  string     `json:"running,omitempty"` // the id of the running turn
+	Waiting  bool       `json:"waiting,omitempty"` // for a person to decide or answer
 	Queued   int        `json:"queued,omitempty"`
 	Jobs     int        `json:"jobs,omitempty"`
 	PID      int        `json:"pid,omitempty"`     // of Codex, while the thread is loaded

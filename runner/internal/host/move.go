@@ -29,7 +29,7 @@ func (p *Pool) move(ctx context.Context, srv *server, pl plan, source Source, se
 		}
 		history[i] = messageItem("user", retell(turns))
 	}
-	loaded, err := srv.StartThread(ctx, settings, translate.SendFileTool())
+	loaded, err := srv.StartThread(ctx, settings, translate.OwnTools()...)
 	if err != nil {
 		return loaded, err
 	}

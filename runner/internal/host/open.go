@@ -208,7 +208,7 @@ func (s Source) wayToMove() way {
 func (p *Pool) loadBy(ctx context.Context, how way, srv *server, pl plan, source Source, settings codex.Settings) (codex.Loaded, error) {
 	switch how {
 	case start:
-		return srv.StartThread(ctx, settings, translate.SendFileTool())
+		return srv.StartThread(ctx, settings, translate.OwnTools()...)
 	case fork:
 		return srv.ForkThread(ctx, source.Thread, settings)
 	case move:

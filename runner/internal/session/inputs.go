@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"fcb/runner/codex"
 	"fcb/runner/internal/api"
@@ -278,13 +279,13 @@ func (m *Machine) offerStale() {
 // offer sets an input aside, with a button to run it after all.
 func (m *Machine) offer(in *Input) {
 	m.settle(in, store.Offered)
-	m.publish(Offer(in, m.say, m.world.Mask))
+	m.publish(Offer(in, m.say, m.zone, m.world.Mask))
 }
 
 // Offer is the event that asks whether an old input is still wanted.
-func Offer(in *Input, say *words.Table, mask func(string) string) turn.Event {
+func Offer(in *Input, say *words.Table, zone *time.Location, mask func(string) string) turn.Event {
 	return turn.Event{Kind: turn.Noticed, Session: in.Session, Time: in.Sent, Route: in.Route, Notice: &turn.Notice{
-		Text:    fmt.Sprintf(say.Offer, in.Sent.Local().Format(api.ClockFormat), api.Preview(mask(in.Text))),
+		Text:    fmt.Sprintf(say.Offer, in.Sent.In(zone).Format(api.ClockFormat), api.Preview(mask(in.Text))),
 		Actions: []turn.Action{{Label: say.RunNow, Text: "/run " + in.ID}},
 		Input:   in.ID,
 	}}

@@ -29,6 +29,8 @@ type World interface {
 	ReturnSlot()
 	// Model is what a turn would run on now, as far as that is known without Codex.
 	Model(host.Choice) turn.Model
+	// Proposal is the notice that offers a schedule, or else why that cannot be had.
+	Proposal(when, request string, now time.Time) (turn.Notice, error)
 	NewID() string
 	Mask(text string) string
 }
@@ -36,6 +38,7 @@ type World interface {
 // Settings are what a session takes from the configuration.
 type Settings struct {
 	Say         *words.Table
+	Zone        *time.Location
 	AutoApprove bool
 }
 
@@ -68,6 +71,7 @@ type Stored struct {
 type Machine struct {
 	world       World
 	say         *words.Table
+	zone        *time.Location
 	timing      Timing
 	autoApprove bool
 
@@ -282,13 +286,14 @@ type Status struct {
 	Phase   Phase
 	Row     store.Session
 	Running string // the run's id
+	Waiting bool   // for a person to decide or answer
 	Queued  int
 	Thread  host.Info // zero while it is not loaded
 }
 
 // Status describes the session.
 func (m *Machine) Status() Status {
-	s := Status{Phase: m.phase, Row: m.row, Queued: len(m.waiting())}
+	s := Status{Phase: m.phase, Row: m.row, Waiting: len(m.prompts) > 0, Queued: len(m.waiting())}
 	if m.run != nil {
 		s.Running = m.run.ID
 	}

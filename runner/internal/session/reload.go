@@ -11,7 +11,7 @@ import (
 
 func (m *Machine) renew() {
 	settings := m.world.Renew()
-	m.say, m.autoApprove = settings.Say, settings.AutoApprove
+	m.say, m.zone, m.autoApprove = settings.Say, settings.Zone, settings.AutoApprove
 }
 
 // withdrawn says why work that was accepted on a route may no longer start, if it may not.

@@ -63,6 +63,8 @@ func (m *Machine) turnDown(report translate.Report) {
 		m.out.add(Reply{Do: func() { r.Reply(turn.Decision{Choice: turn.Withdrawn}) }})
 	case translate.FileRequested:
 		m.out.add(Reply{Do: func() { r.Reply(translate.ErrUnavailable) }})
+	case translate.ScheduleProposed:
+		m.out.add(Reply{Do: func() { r.Reply(translate.ErrUnavailable) }})
 	}
 }
 
@@ -91,12 +93,23 @@ func (m *Machine) progress(report translate.Report) {
 		}
 		e := m.addressed(turn.Event{Kind: turn.FileSent, Item: r.Item, Session: m.row.Key, Time: m.now})
 		m.out.add(SendFile{Path: r.Path, Event: e, Reply: r.Reply})
+	case translate.ScheduleProposed:
+		m.propose(r)
 	case translate.Rerouted:
 		m.configure(turn.Model{Name: r.To, Effort: m.run.model.Effort})
 		m.warn("rerouted "+r.From+" "+r.To, fmt.Sprintf(m.say.Rerouted, r.From, r.To))
 	default:
 		m.transcribe(report)
 	}
+}
+
+// propose offers the model's schedule to the session's people.
+func (m *Machine) propose(r translate.ScheduleProposed) {
+	offer, refusal := m.world.Proposal(r.When, r.Request, m.now)
+	if refusal == nil && m.run.transcript.firstDelivery(r.Item) {
+		m.emit(turn.Event{Kind: turn.Noticed, Item: r.Item, Notice: &offer})
+	}
+	m.out.add(Reply{Do: func() { r.Reply(refusal) }, Stored: true})
 }
 
 // transcribe takes an item of the run, live or read back from the thread, and delivers what it makes an answer.

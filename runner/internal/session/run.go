@@ -58,7 +58,7 @@ func restoredRun(t store.Turn, model turn.Model, events []turn.Event, stored sto
 		if e.Model != nil {
 			r.model = *e.Model
 		}
-		if e.Kind == turn.Answered || e.Kind == turn.FileSent {
+		if e.Kind == turn.Answered || e.Kind == turn.FileSent || e.Kind == turn.Noticed && e.Item != "" {
 			r.transcript.firstDelivery(e.Item)
 		}
 		if e.Kind == turn.Metered && e.Usage != nil {

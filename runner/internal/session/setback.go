@@ -80,7 +80,7 @@ func (m *Machine) waysOn(s *translate.Setback) (actions []turn.Action) {
 	}
 	later := m.say.GoOnLater
 	if !s.Resets.IsZero() {
-		later = fmt.Sprintf(m.say.GoOnAtReset, s.Resets.Local().Format(api.ClockFormat))
+		later = fmt.Sprintf(m.say.GoOnAtReset, s.Resets.In(m.zone).Format(api.ClockFormat))
 	}
 	return append(actions, turn.Action{Label: later, Text: "/retry " + RetryLater})
 }

@@ -95,11 +95,17 @@ func newWorld(t failer, sessions, slots int) *world {
 func (w *world) Permits(route string) bool { return !w.denied[route] }
 func (w *world) Owns(string) bool          { return true }
 func (w *world) Configured() bool          { return true }
-func (w *world) Renew() session.Settings   { return session.Settings{Say: words.For("en")} }
-func (w *world) Mask(text string) string   { return text }
-func (w *world) ReturnSlot()               { w.free++ }
+func (w *world) Renew() session.Settings {
+	return session.Settings{Say: words.For("en"), Zone: time.UTC}
+}
+func (w *world) Mask(text string) string { return text }
+func (w *world) ReturnSlot()             { w.free++ }
 
 func (w *world) Model(choice host.Choice) turn.Model { return choice.Model }
+
+func (w *world) Proposal(when, _ string, _ time.Time) (turn.Notice, error) {
+	return turn.Notice{Text: when}, nil
+}
 
 func (w *world) TakeSlot() bool {
 	if w.free == 0 {

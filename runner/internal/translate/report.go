@@ -68,6 +68,13 @@ type (
 		Reply func(refusal error)
 	}
 
+	// ScheduleProposed is a call of propose_schedule, which waits for Reply.
+	ScheduleProposed struct {
+		Item          string // the same if Codex repeats the call
+		When, Request string
+		Reply         func(refusal error)
+	}
+
 	// Resolved says that Codex no longer waits for an answer to a Request.
 	Resolved struct{ Request string }
 
@@ -131,22 +138,23 @@ type Turn struct {
 	Reports   []Report
 }
 
-func (TurnStarted) isReport()   {}
-func (TurnEnded) isReport()     {}
-func (Echoed) isReport()        {}
-func (Configured) isReport()    {}
-func (Vetoed) isReport()        {}
-func (Progress) isReport()      {}
-func (Said) isReport()          {}
-func (Continued) isReport()     {}
-func (ToolUpdated) isReport()   {}
-func (Pictured) isReport()      {}
-func (Metered) isReport()       {}
-func (FileRequested) isReport() {}
-func (*Request) isReport()      {}
-func (Resolved) isReport()      {}
-func (Warned) isReport()        {}
-func (Rerouted) isReport()      {}
-func (Delegated) isReport()     {}
-func (Endangered) isReport()    {}
-func (Exited) isReport()        {}
+func (TurnStarted) isReport()      {}
+func (TurnEnded) isReport()        {}
+func (Echoed) isReport()           {}
+func (Configured) isReport()       {}
+func (Vetoed) isReport()           {}
+func (Progress) isReport()         {}
+func (Said) isReport()             {}
+func (Continued) isReport()        {}
+func (ToolUpdated) isReport()      {}
+func (Pictured) isReport()         {}
+func (Metered) isReport()          {}
+func (FileRequested) isReport()    {}
+func (ScheduleProposed) isReport() {}
+func (*Request) isReport()         {}
+func (Resolved) isReport()         {}
+func (Warned) isReport()           {}
+func (Rerouted) isReport()         {}
+func (Delegated) isReport()        {}
+func (Endangered) isReport()       {}
+func (Exited) isReport()           {}

@@ -34,7 +34,7 @@ func New(dir string, masker *secret.Masker, hidden func(path string) bool) *Tran
 func (t *Translator) Translate(e *codex.Event) []Report {
 	switch {
 	case e.Method == codex.ToolCall:
-		return fileRequest(e)
+		return ownToolCall(e)
 	case e.Request != nil:
 		return one(newRequest(e, t.edits[e.ThreadID+e.ItemID]))
 	}

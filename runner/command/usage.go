@@ -1,0 +1,4 @@
+package command
+
+// Allowances is what /cost needs of the engine.
+type Allowances interface{}

@@ -1,0 +1,9 @@
+package words
+
+// Setup is what `fcb init` and `fcb selftest` say.
+type Setup struct {
+}
+
+var setupEnglish = Setup{}
+
+var setupChinese = Setup{}
