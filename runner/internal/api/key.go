@@ -22,15 +22,23 @@ type Key struct {
 	Place   Place
 	Chat    string // a chat id, or a local session's name
 	Topic   string // in a group its topic, and elsewhere the name of a task
+	Job     string // the recurring job whose runs it holds, apart from the chat's conversation
 }
+
+// jobPrefix marks a key's last part as a job's. No topic or task has a dot in its name.
+const jobPrefix = "job."
 
 // ParseKey reads a key as String writes it.
 func ParseKey(s string) (Key, error) {
 	var k Key
 	if parts := strings.Split(s, ":"); len(parts) >= 3 {
 		k = Key{Project: parts[0], Place: Place(parts[1]), Chat: parts[2]}
-		if len(parts) == 4 {
-			k.Topic = parts[3]
+		for _, part := range parts[3:] {
+			if job, isJob := strings.CutPrefix(part, jobPrefix); isJob {
+				k.Job = job
+			} else {
+				k.Topic = part
+			}
 		}
 	}
 	known := k.Place == Group || k.Place == Private || k.Place == Local
@@ -44,6 +52,9 @@ func (k Key) String() string {
 	s := k.Project + ":" + string(k.Place) + ":" + k.Chat
 	if k.Topic != "" {
 		s += ":" + k.Topic
+	}
+	if k.Job != "" {
+		s += ":" + jobPrefix + k.Job
 	}
 	return s
 }
