@@ -35,26 +35,27 @@ type Reply struct {
 
 // Session describes a session.
 type Session struct {
-	Key      string     `json:"key"`
-	Project  string     `json:"project"`
-	Thread   string     `json:"thread,omitempty"`
-	Model    turn.Model `json:"model"`
-	Provider string     `json:"provider,omitempty"`
-	Usage    turn.Usage `json:"usage"`
-	Turns    int        `json:"turns"`
-	Stopped  bool       `json:"stopped,omitempty"`
-	Running  string     `json:"running,omitempty"` // the id of the running turn
-	Waiting  bool       `json:"waiting,omitempty"` // for a person to decide or answer
-	Queued   int        `json:"queued,omitempty"`
-	Jobs     int        `json:"jobs,omitempty"`
-	PID      int        `json:"pid,omitempty"`     // of Codex, while the thread is loaded
-	Preview  string     `json:"preview,omitempty"` // the start of the last request
-	Active   time.Time  `json:"active,omitzero"`
-	Dir      string     `json:"dir,omitempty"`     // where it works
-	Plan     bool       `json:"plan,omitempty"`    // it is in plan mode
-	Task     string     `json:"task,omitempty"`    // the title of the task that it is the session of
-	Branch   string     `json:"branch,omitempty"`  // that task's
-	MovedTo  string     `json:"movedTo,omitempty"` // the task's session that gets what is typed in this one
+	Key        string     `json:"key"`
+	Project    string     `json:"project"`
+	Thread     string     `json:"thread,omitempty"`
+	Model      turn.Model `json:"model"`
+	Provider   string     `json:"provider,omitempty"`
+	Usage      turn.Usage `json:"usage"`
+	Turns      int        `json:"turns"`
+	Stopped    bool       `json:"stopped,omitempty"`
+	Running    string     `json:"running,omitempty"` // the id of the running turn
+	Waiting    bool       `json:"waiting,omitempty"` // for a person to decide or answer
+	Queued     int        `json:"queued,omitempty"`
+	Jobs       int        `json:"jobs,omitempty"`
+	Background int        `json:"background,omitempty"` // commands that its turns have left running
+	PID        int        `json:"pid,omitempty"`        // of Codex, while the thread is loaded
+	Preview    string     `json:"preview,omitempty"`    // the start of the last request
+	Active     time.Time  `json:"active,omitzero"`
+	Dir        string     `json:"dir,omitempty"`     // where it works
+	Plan       bool       `json:"plan,omitempty"`    // it is in plan mode
+	Task       string     `json:"task,omitempty"`    // the title of the task that it is the session of
+	Branch     string     `json:"branch,omitempty"`  // that task's
+	MovedTo    string     `json:"movedTo,omitempty"` // the task's session that gets what is typed in this one
 }
 
 // Thread is a conversation that a session can return to with "/resume ID".
