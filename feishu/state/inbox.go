@@ -54,3 +54,14 @@ func Leave(tx *store.Tx, app, chat string) error {
 func IsMember(ctx context.Context, db *store.Store, app, chat string) (bool, error) {
 	return lookup[bool](ctx, db, `SELECT 1 FROM feishu_chats WHERE app = ? AND chat = ? AND thread = ''`, app, chat)
 }
+
+// Knows reports whether a route's bot is known to be in its chat, and that chat to be of its kind.
+func Knows(ctx context.Context, db *store.Store, r Route) (bool, error) {
+	return lookup[bool](ctx, db, `SELECT 1 FROM feishu_chats WHERE app = ? AND chat = ? AND thread = '' AND is_group = ?`, r.App, r.Chat, r.Group)
+}
+
+// LastMessage returns the id of the latest message that is known to have gone to a session, or "".
+func LastMessage(ctx context.Context, db *store.Store, app, session string) (string, error) {
+	// The ids that fcb makes up, as for a click, have a colon.
+	return lookup[string](ctx, db, `SELECT id FROM feishu_inbox WHERE app = ? AND session = ? AND instr(id, ':') = 0 ORDER BY at DESC LIMIT 1`, app, session)
+}
