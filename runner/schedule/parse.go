@@ -1,0 +1,175 @@
+package schedule
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Why a time cannot be taken.
+var (
+	ErrUnreadable = errors.New("no time that fcb can read")
+	ErrCron       = errors.New("no valid cron expression")
+	ErrInterval   = errors.New("the interval is out of range")
+	ErrNoSuchTime = errors.New("no such time or date")
+	ErrPast       = errors.New("the time has passed")
+	ErrTwoTimes   = errors.New("more than one time")
+)
+
+var (
+	quoted    = pattern(`["'“”‘’「『]([^"'“”‘’」』]*)["'“”‘’」』]`)
+	each      = pattern(`every\b|每隔|每个?`)
+	daily     = pattern(`day\b|daily\b|天|日`)
+	monthly   = pattern(`month (\d\d?)(?:st|nd|rd|th)?\b|月 ?(` + numeral + `) ?[日号]`)
+	hourly    = pattern(`hour(?:ly)?\b|小时`)
+	byMinute  = pattern(`minute\b|分钟`)
+	delayFrom = pattern(`in\b`)
+	delayTo   = pattern(`[之以]?后`)
+)
+
+// ParseRule reads how often from the start of a text, as in "30m", "weekday 9:00",
+// "每周一 9点" or a quoted cron expression. It returns the rest as it was typed.
+func ParseRule(text string) (_ Rule, rest string, _ error) {
+	s := newScanner(text)
+	rule, err := s.rule()
+	if err != nil {
+		return Rule{}, "", err
+	}
+	rest, err = s.rest()
+	return rule, rest, err
+}
+
+func (s *scanner) rule() (Rule, error) {
+	if m := s.take(quoted); m != nil {
+		return cronRule(m[1])
+	}
+	s.take(each)
+	if interval, ok := s.interval(); ok {
+		if interval < MinInterval || interval > MaxInterval {
+			return Rule{}, ErrInterval
+		}
+		return Rule{Interval: interval}, nil
+	}
+	var weekly Weekly
+	dayOfMonth := s.take(monthly)
+	if dayOfMonth == nil && s.take(daily) == nil {
+		weekly.Days = s.weekdays()
+	}
+	var err error
+	weekly.Hour, weekly.Minute, err = s.clock()
+	switch {
+	case err != nil:
+		return Rule{}, err
+	case dayOfMonth == nil:
+		return weekly.rule()
+	}
+	rule, err := cronRule(fmt.Sprintf("%d %d %d * *", weekly.Minute, weekly.Hour, number(dayOfMonth[1]+dayOfMonth[2])))
+	if err != nil {
+		err = ErrNoSuchTime
+	}
+	return rule, err
+}
+
+func (s *scanner) interval() (time.Duration, bool) {
+	switch {
+	case s.take(hourly) != nil:
+		return time.Hour, true
+	case s.take(byMinute) != nil:
+		return time.Minute, true
+	}
+	return s.duration()
+}
+
+// ParseTime reads one time from the start of a text, as in "18:00", "2030-01-31 18:00", "明天 9点" or "90m".
+// It is in now's zone, and the first after now that fits. The rest is returned as it was typed.
+func ParseTime(text string, now time.Time) (_ time.Time, rest string, _ error) {
+	s := newScanner(text)
+	due, err := s.moment(now)
+	if err != nil {
+		return time.Time{}, "", err
+	}
+	rest, err = s.rest()
+	return due, rest, err
+}
+
+func (s *scanner) moment(now time.Time) (time.Time, error) {
+	s.take(delayFrom)
+	if delay, ok := s.duration(); ok {
+		s.take(delayTo)
+		if delay <= 0 || delay > MaxInterval {
+			return time.Time{}, ErrInterval
+		}
+		return now.Add(delay), nil
+	}
+	today := wallClock(now).Truncate(day)
+	dates, named := s.dates(today)
+	hour, minute, err := s.clock()
+	if err != nil {
+		return time.Time{}, err
+	}
+	if !named {
+		dates, named = s.datesAfterClock(today)
+	}
+	switch {
+	case !named:
+		dates = []time.Time{today, today.Add(day)}
+	case dates == nil:
+		return time.Time{}, ErrNoSuchTime
+	}
+	for _, date := range dates {
+		if due := instant(date.Add(time.Duration(hour)*time.Hour+time.Duration(minute)*time.Minute), now.Location()); due.After(now) {
+			return due, nil
+		}
+	}
+	return time.Time{}, ErrPast
+}
+
+var (
+	fullDate  = pattern(`(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)(?:\b|t)|年(\d\d?)月(\d\d?)[日号]?)`)
+	shortDate = pattern(`(\d\d?)-(\d\d?)\b|(` + numeral + `)月(` + numeral + `)[日号]`)
+	nearDay   = pattern(`today\b|tomorrow\b|今天|明天|后天`)
+	daysAhead = map[string]time.Duration{"tomorrow": day, "明天": day, "后天": 2 * day}
+	nearNight = pattern(`(今|明)(早|晚)`)
+	dateAlone = pattern(`(?:\d{4}[-/.]\d\d?[-/.]\d\d?|tomorrow|明天|后天)\s`)
+)
+
+// dates reads a date, and returns the days that it can mean, the earliest first. There are none if it does not exist.
+func (s *scanner) dates(today time.Time) (dates []time.Time, named bool) {
+	add := func(year, month, dayOfMonth int) {
+		if date := time.Date(year, time.Month(month), dayOfMonth, 0, 0, 0, 0, time.UTC); date.Day() == dayOfMonth && int(date.Month()) == month {
+			dates = append(dates, date)
+		}
+	}
+	if m := s.take(fullDate); m != nil {
+		add(number(m[1]), number(m[2]+m[4]), number(m[3]+m[5]))
+		return dates, true
+	}
+	if m := s.take(shortDate); m != nil {
+		add(today.Year(), number(m[1]+m[3]), number(m[2]+m[4]))
+		add(today.Year()+1, number(m[1]+m[3]), number(m[2]+m[4]))
+		return dates, true
+	}
+	if m := s.take(nearDay); m != nil {
+		return []time.Time{today.Add(daysAhead[m[0]])}, true
+	}
+	if m := s.take(nearNight); m != nil {
+		s.at -= len(m[2]) // 早 and 晚 belong to the time of day
+		return []time.Time{today.Add(daysAhead[m[1]+"天"])}, true
+	}
+	weekdays := s.weekdays()
+	for date := today; len(weekdays) == 1 && date.Sub(today) <= 7*day; date = date.Add(day) {
+		if slices.Contains(weekdays, date.Weekday()) {
+			dates = append(dates, date)
+		}
+	}
+	return dates, weekdays != nil
+}
+
+// datesAfterClock takes fewer forms than dates does, since a request can begin with "monday" or 明天的.
+func (s *scanner) datesAfterClock(today time.Time) (dates []time.Time, named bool) {
+	if ahead := *s; ahead.take(dateAlone) == nil {
+		return nil, false
+	}
+	return s.dates(today)
+}

@@ -1,0 +1,123 @@
+package schedule_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+	_ "time/tzdata"
+
+	"fcb/runner/schedule"
+)
+
+func zone(t testing.TB, name string) *time.Location {
+	t.Helper()
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return zone
+}
+
+func TestRulesAsPeopleTypeThem(t *testing.T) {
+	for want, forms := range map[string][]string{
+		`30m`:                 {"30m", "30M", "30 min", "30 minutes", "３０ｍ", "30分钟", "每30分钟", "每隔 30 分钟", "半小时", "每半个小时", "三十分钟", "0.5h", "1800s"},
+		`1m`:                  {"1m", "60s", "minute", "每分钟"},
+		`60m`:                 {"1h", "hour", "hourly", "每小时", "一小时"},
+		`90m`:                 {"1h30m", "1h 30m", "1.5h", "一个半小时", "1小时30分钟"},
+		`90s`:                 {"90s"},
+		`2880m`:               {"2d", "2 days", "每两天"},
+		`"30 2 * * *"`:        {"day 02:30", "day at 2:30", "Daily 2:30am", "2:30", "每天 02:30", "每天02：30", "天　０２：３０", "每日凌晨两点半", "每天2点30分", "每天2点30", "day 02:30:00"},
+		`"0 18 * * *"`:        {"day 6pm", "day 6:00 PM", "每天下午6点", "每天晚上六点整", "每晚6点", "每天 18时"},
+		`"0 0 * * *"`:         {"day 12am", "day 0:00", "每天零点", "每天凌晨12点"},
+		`"15 12 * * *"`:       {"day 12:15pm", "每天中午十二点一刻"},
+		`"0 9 * * 1,2,3,4,5"`: {"weekday 9:00", "weekdays 09:00", "mon-fri 9:00", "Monday to Friday 9am", "工作日 9:00", "每个工作日早上9点", "周一到周五 9:00", "周一至五9点"},
+		`"0 9 * * 1"`:         {"mon 9:00", "Mondays 9:00", "周一 9:00", "每周一9点", "星期一 9：00", "周一的九点"},
+		`"0 3 * * 1"`:         {"周一三点"},
+		`"0 9 * * 2,4"`:       {"tue,thu 9:00", "thurs, tues 9:00", "tuesday and thursday 9:00", "周二、四 9:00", "周二，周四 9:00"},
+		`"0 9 * * 6,0"`:       {"weekend 9:00", "sat-sun 9:00", "周末 9:00", "周六、日 9:00"},
+		`"0 9 1 * *"`:         {"month 1 9:00", "month 1st 9:00", "每月1号 9:00", "每月一日九点", `"0 9 1 * *"`},
+		`"*/15 9-17 * * mon"`: {`"*/15 9-17 * * MON"`, `“*/15  9-17 * * mon”`, `'＊/15 9-17 * * mon'`, `「*/15 9-17 * * mon」`},
+	} {
+		for _, form := range forms {
+			for _, request := range []string{" Run  “ＡＬＬ”\nthe tests", "\n3 tests", "，跑测试", " monitor"} {
+				rule, rest, err := schedule.ParseRule(form + request)
+				if err != nil || rule.String() != want || rest != strings.TrimLeft(request, " \n，") {
+					t.Errorf("%q: %v, %q, %v; want %s", form+request, rule, rest, err, want)
+				}
+			}
+		}
+	}
+	if _, rest, _ := schedule.ParseRule("每天9点一起看报表"); rest != "一起看报表" {
+		t.Errorf("with no space, the request is %q", rest)
+	}
+}
+
+func TestBadRulesSayWhy(t *testing.T) {
+	for want, forms := range map[error][]string{
+		schedule.ErrUnreadable: {"", "x", "day x", "30 x", "5 monitors", "mon x", "day 9 x", "day 9:5 x", "day 9:005 x", "0 9 * * * x", `"0 9 * * * x`, "-5m x"},
+		schedule.ErrInterval:   {"30s x", "0m x", "59秒 x", "999999999w x", "367d x"},
+		schedule.ErrNoSuchTime: {"day 24:00 x", "day 9:60 x", `"0 0 30 2 *" x`, "month 32 9:00 x", "每天晚上12点 x"},
+		schedule.ErrCron:       {`"" x`, `"* * * * * *" x`, `"61 * * * *" x`, `"TZ=UTC * * * *" x`, `"@every 1s" x`},
+		schedule.ErrTwoTimes:   {"2d 9:00 x", "day 9:00,18:00 x", "day 9:00 and 6pm x", "每天9点和下午6点 x"},
+	} {
+		for _, form := range forms {
+			if rule, _, err := schedule.ParseRule(form); !errors.Is(err, want) {
+				t.Errorf("%q: %v, %v; want %v", form, rule, err, want)
+			}
+		}
+	}
+}
+
+func TestTimesAsPeopleTypeThem(t *testing.T) {
+	now := time.Date(2030, 1, 30, 17, 0, 0, 0, zone(t, "Asia/Shanghai")) // a Wednesday
+	for want, forms := range map[string][]string{
+		"2030-01-30 18:00": {"18:00", "１８：００", "6pm", "today 18:00", "今晚6点", "wed 18:00", "1h", "in 1 hour", "一小时后"},
+		"2030-01-31 09:00": {"9:00", "tomorrow 9:00", "明天 9点", "明早九点", "1-31 9:00", "1月31日 9:00", "2030/1/31 9:00", "2030-01-31T09:00", "2030年1月31号上午9点", "周四 9:00"},
+		"2030-01-31 17:00": {"17:00"},
+		"2030-01-31 18:00": {"18:00 tomorrow", "18:00 2030-01-31", "明晚6点"},
+		"2030-02-01 09:00": {"后天9点"},
+		"2030-02-06 09:00": {"wed 9:00"},
+		"2031-01-05 09:00": {"01-05 9:00"},
+	} {
+		for _, form := range forms {
+			for _, request := range []string{"明天的发布", "monday report"} {
+				due, rest, err := schedule.ParseTime(form+" "+request, now)
+				if err != nil || due.Format("2006-01-02 15:04") != want || rest != request {
+					t.Errorf("%q: %v, %q, %v; want %s", form, due, rest, err, want)
+				}
+			}
+		}
+	}
+	for want, forms := range map[error][]string{
+		schedule.ErrUnreadable: {"", "tomorrow x", "1/5 9:00 x", "18 x"},
+		schedule.ErrPast:       {"today 9:00 x", "2029-12-31 9:00 x"},
+		schedule.ErrNoSuchTime: {"2030-02-30 9:00 x", "13-01 9:00 x", "25:00 x", "mon,tue 9:00 x"},
+	} {
+		for _, form := range forms {
+			if due, _, err := schedule.ParseTime(form, now); !errors.Is(err, want) {
+				t.Errorf("%q: %v, %v; want %v", form, due, err, want)
+			}
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{"1h30m x", "每周一、三下午3点半 跑", `"*/5 1-3 L * 1#2" x`, "2030-03-10 2:30 x", "mon-fri 9am\xff"} {
+		f.Add(seed)
+	}
+	now := time.Date(2030, 3, 10, 1, 0, 0, 0, zone(f, "America/New_York"))
+	f.Fuzz(func(t *testing.T, text string) {
+		if due, rest, err := schedule.ParseTime(text, now); err == nil && (!due.After(now) || !strings.Contains(text, rest)) {
+			t.Errorf("due %v, rest %q", due, rest)
+		}
+		rule, rest, err := schedule.ParseRule(text)
+		if err != nil {
+			return
+		}
+		again, _, err := schedule.ParseRule(rule.String())
+		if next := rule.Next(now, now); err != nil || !next.After(now) || !again.Next(now, now).Equal(next) || !strings.Contains(text, rest) {
+			t.Errorf("%v is next at %v, with rest %q, and reads back as %v, %v", rule, next, rest, again, err)
+		}
+	})
+}

@@ -1,0 +1,195 @@
+package schedule
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/width"
+)
+
+// scanner reads the parts of a time from the start of a text, in English or Chinese.
+type scanner struct {
+	typed  string
+	folded string // its start, rune for rune, in lower case and without full-width forms
+	at     int    // in folded
+}
+
+func newScanner(text string) *scanner {
+	const longestTime = 512 // bytes
+	fold := func(r rune) rune {
+		if unicode.IsSpace(r) {
+			return ' '
+		}
+		if narrow := width.LookupRune(r).Folded(); narrow != 0 {
+			r = narrow
+		}
+		return unicode.ToLower(r)
+	}
+	return &scanner{typed: text, folded: strings.Map(fold, text[:min(len(text), longestTime)])}
+}
+
+// pattern is compiled when it is first used, so that it costs other commands nothing.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + expression + `)`) })
+}
+
+// take moves past any spaces and a match of a pattern, and returns that match's groups, or nil.
+func (s *scanner) take(pattern func() *regexp.Regexp) []string {
+	next := strings.TrimLeft(s.folded[s.at:], " ")
+	m := pattern().FindStringSubmatch(next)
+	if m != nil {
+		s.at = len(s.folded) - len(next) + len(m[0])
+	}
+	return m
+}
+
+var (
+	separator   = pattern(`[,:;、。]`)
+	anotherTime = pattern(`(?:and |at |和)?(?:\d\d?:\d\d\b|\d\d? ?[ap]m\b|(?:` + partOfDay + `)?\d\d?点)`)
+)
+
+// rest returns what follows the time. A second time there would be sent to Codex, and not obeyed.
+func (s *scanner) rest() (string, error) {
+	s.take(separator)
+	if s.take(anotherTime) != nil {
+		return "", ErrTwoTimes
+	}
+	rest := s.typed
+	for range utf8.RuneCountInString(s.folded[:s.at]) {
+		_, size := utf8.DecodeRuneInString(rest)
+		rest = rest[size:]
+	}
+	return strings.TrimSpace(rest), nil
+}
+
+const (
+	chineseNumeral = `[一二两三四五六七八九]?十[一二三四五六七八九]?|零?[一二两三四五六七八九]|零`
+	numeral        = `\d\d?|` + chineseNumeral
+)
+
+// number reads digits, or a Chinese numeral below a hundred.
+func number(text string) int {
+	if n, err := strconv.Atoi(text); err == nil {
+		return n
+	}
+	n := 0
+	for _, r := range strings.ReplaceAll(text, "两", "二") {
+		if r == '十' {
+			n = 10 * max(n, 1)
+		} else {
+			n += slices.Index([]rune("零一二三四五六七八九"), r)
+		}
+	}
+	return n
+}
+
+// A unit ends its word, unless the next part of the duration follows at once, as in 1h30m.
+var (
+	durationPart = pattern(`(\d{1,9}(?:\.\d+)?|半|` + chineseNumeral + `) ?个?(半?)` +
+		`(?:(weeks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s)(\d|\b)|(周|星期|天|小时|分钟?|秒钟?))`)
+	units = map[rune]time.Duration{
+		'w': 7 * day, 'd': day, 'h': time.Hour, 'm': time.Minute, 's': time.Second,
+		'周': 7 * day, '星': 7 * day, '天': day, '小': time.Hour, '分': time.Minute, '秒': time.Second,
+	}
+)
+
+// duration reads the likes of "30m", "1h30m", "2 hours" and "一个半小时".
+func (s *scanner) duration() (total time.Duration, ok bool) {
+	for smaller := MaxInterval; ; {
+		before := s.at
+		m := s.take(durationPart)
+		if m == nil {
+			return total.Round(time.Second), ok
+		}
+		letter, _ := utf8.DecodeRuneInString(m[3] + m[5])
+		unit := units[letter]
+		if unit >= smaller { // it begins the request
+			s.at = before
+			return total.Round(time.Second), ok
+		}
+		s.at -= len(m[4])
+		count, err := strconv.ParseFloat(m[1], 64)
+		if err != nil && m[1] != "半" {
+			count = float64(number(m[1]))
+		}
+		if m[1] == "半" || m[2] != "" {
+			count += 0.5
+		}
+		total += time.Duration(min(count*float64(unit), float64(2*MaxInterval)))
+		ok, smaller = true, unit
+	}
+}
+
+const partOfDay = `凌晨|早上|早晨|上午|中午|下午|傍晚|晚上|早|晚`
+
+var timeOfDay = pattern(`(?:at |的)?(` + partOfDay + `)? ?(?:` +
+	`(\d\d?):(\d\d)(?::00)?(?: ?([ap]m))?\b|` +
+	`(\d\d?) ?([ap]m)\b|` +
+	`(` + numeral + `) ?[点时](?:(半)|(一刻|三刻)|(` + numeral + `)分|(\d\d)\b|整|钟)?)`)
+
+// clock reads the likes of "02:30", "6pm" and "下午三点半".
+func (s *scanner) clock() (hour, minute int, _ error) {
+	m := s.take(timeOfDay)
+	if m == nil {
+		return 0, 0, ErrUnreadable
+	}
+	hour = number(m[2] + m[5] + m[7])
+	minute = number(m[3]+m[10]+m[11]) + map[string]int{"半": 30, "一刻": 15, "三刻": 45}[m[8]+m[9]]
+	switch half := m[1] + m[4] + m[6]; {
+	case strings.HasPrefix(half, "晚") && (hour == 12 || hour < 5): // people disagree on which day that is
+		return 0, 0, ErrNoSuchTime
+	case hour == 12 && (half == "am" || half == "凌晨"):
+		hour = 0
+	case hour < 12 && (half == "pm" || half == "下午" || strings.Contains(half, "晚")), hour < 3 && half == "中午":
+		hour += 12
+	}
+	if hour > 23 || minute > 59 {
+		return 0, 0, ErrNoSuchTime
+	}
+	return hour, minute, nil
+}
+
+const weekdayName = `(mon|tue|wed|thu|fri|sat|sun)(?:s|r|rs|days?|sdays?|nesdays?|rsdays?|urdays?)?\b`
+
+var (
+	workdays     = pattern(`(?:week|work)days?\b|工作日`)
+	weekend      = pattern(`weekends?\b|周末`)
+	firstWeekday = pattern(`()` + weekdayName + `|(?:周|星期|礼拜)([一二三四五六日天])`)
+	nextWeekday  = pattern(`([-~到至,、和]|and |to |) ?(?:` + weekdayName + `|(?:周|星期|礼拜)([一二三四五六日天]))|([-~到至,、和])([一二三四五六日天])`)
+)
+
+// weekdays reads the likes of "weekday", "mon,thu", "mon-fri" and "周一、三". It returns nil if there is none.
+func (s *scanner) weekdays() (days []time.Weekday) {
+	switch {
+	case s.take(workdays) != nil:
+		return []time.Weekday{time.Monday, time.Tuesday, time.Wednesday, time.Thursday, time.Friday}
+	case s.take(weekend) != nil:
+		return []time.Weekday{time.Saturday, time.Sunday}
+	}
+	for m := s.take(firstWeekday); m != nil; m = s.take(nextWeekday) {
+		m = append(m, "", "") // only nextWeekday has the last two groups
+		joint, named := m[1]+m[4], weekday(m[2]+m[3]+m[5])
+		isRange := joint == "to " || strings.ContainsAny(joint, "-~到至")
+		for isRange && (days[len(days)-1]+1)%7 != named {
+			days = append(days, (days[len(days)-1]+1)%7)
+		}
+		days = append(days, named)
+	}
+	slices.SortFunc(days, func(a, b time.Weekday) int { return int((a+6)%7 - (b+6)%7) }) // from Monday
+	return slices.Compact(days)
+}
+
+func weekday(name string) time.Weekday {
+	for i, names := range []string{"sun日天", "mon一", "tue二", "wed三", "thu四", "fri五", "sat六"} {
+		if strings.Contains(names, name) {
+			return time.Weekday(i)
+		}
+	}
+	return time.Sunday
+}
