@@ -121,6 +121,10 @@ func (s *standIn) InputState(_ context.Context, id string) (runner.InputState, e
 	return s.fates[id], nil
 }
 
+func (s *standIn) AnswerOf(context.Context, string) (request, answer string, _ error) {
+	return "", "", nil
+}
+
 func (s *standIn) Owed(ctx context.Context) ([]turn.Event, error) { return s.w.db.Owed(ctx) }
 
 func (s *standIn) Owe(ctx context.Context, change func(*store.Tx) ([]turn.Event, error)) (events []turn.Event, _ error) {

@@ -20,9 +20,10 @@ func (e *Engine) Execute(ctx context.Context, in Input) (Reply, error) {
 		return Reply{}, err
 	}
 	in = complete(in)
+	e.locales.note(in)
 	// A repeat that comes while the first still runs would not find it done.
 	reply, err, _ := e.executing.Do(in.ID, func() (any, error) { return e.commands(p).Run(ctx, in, p.key, p.say()) })
-	e.wakeJobs() // it may have added one
+	e.scheduler.Wake() // it may have changed a job
 	return reply.(Reply), err
 }
 

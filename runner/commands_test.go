@@ -212,10 +212,11 @@ func TestScheduledMessages(t *testing.T) {
 		must(t, err)
 	}
 	list := user.command("/scheduled").Text
-	if contains(t, list, "in 999 h 59 min", "much later"); strings.Contains(list, "\n") {
+	if contains(t, list, "in 41 d 15 h 59 min", "much later"); strings.Count(list, "much later") != 1 {
 		t.Errorf("jobs: %s", list)
 	}
-	contains(t, user.command("/unschedule "+list[:4]).Text, "cancelled: 1")
+	_, id, _ := strings.Cut(list, "once · ")
+	contains(t, user.command("/unschedule "+id[:4]).Text, "cancelled: 1")
 	contains(t, user.command("/scheduled").Text, "Nothing")
 }
 

@@ -20,6 +20,7 @@ import (
 	"fcb/runner/internal/host"
 	"fcb/runner/internal/session"
 	"fcb/runner/repo/snapshot"
+	"fcb/runner/schedule"
 	"fcb/runner/secret"
 	"fcb/runner/store"
 	"fcb/runner/turn"
@@ -97,7 +98,8 @@ type Engine struct {
 	executing singleflight.Group   // commands, by their input's id
 	hooks     command.Hooks
 	gate      command.Gate
-	newJob    chan struct{}
+	locales   locales
+	scheduler *schedule.Scheduler
 }
 
 var _ Client = (*Engine)(nil)
@@ -117,8 +119,9 @@ func New(opts Options) (*Engine, error) {
 	e := &Engine{
 		config: opts.Config, store: opts.Store, log: opts.Log, timing: opts.Timing, identity: identity, survivors: opts.Survivors,
 		env: opts.Env, masker: masker, snapshots: snapshot.NewStores(opts.Config.Current().SnapshotDir()),
-		slots: semaphore.NewWeighted(MaxConcurrentTurns), newJob: make(chan struct{}, 1),
+		slots: semaphore.NewWeighted(MaxConcurrentTurns),
 	}
+	e.scheduler = schedule.NewScheduler(e.store, jobSessions{e})
 	e.learnSecrets(opts.Config.Current())
 	pool := opts.forPool(identity.id, masker)
 	pool.Dial, pool.Stopped = dial, e.releaseMemory
@@ -147,7 +150,7 @@ func (e *Engine) Serve(ctx context.Context, chat Chat) error {
 	if err := e.recoverSessions(ctx); err != nil {
 		return err
 	}
-	e.tasks.Go(e.runJobs)
+	e.tasks.Go(func() { e.scheduler.Run(e.ctx, e.log) })
 	for _, approval := range due {
 		e.tasks.Go(func() { e.settleApproval(approval) })
 	}

@@ -1,77 +1,168 @@
 package runner
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
+	"fcb/runner/command"
 	"fcb/runner/internal/api"
 	"fcb/runner/internal/session"
+	"fcb/runner/schedule"
 	"fcb/runner/store"
 	"fcb/runner/turn"
 )
 
-// wakeJobs has runJobs look again.
-func (e *Engine) wakeJobs() {
-	select {
-	case e.newJob <- struct{}{}:
-	default:
+// jobSessions is the engine as the scheduler sees it.
+type jobSessions struct{ *Engine }
+
+var _ schedule.Sessions = jobSessions{}
+
+func (e jobSessions) Zone() *time.Location { return e.config.Current().Zone() }
+
+// route is where a job's messages go. One that a terminal has put into a chat's session is posted in that chat.
+func (e jobSessions) route(ctx context.Context, job store.Job) (string, error) {
+	if job.Route != "" {
+		return job.Route, nil
 	}
+	key, _ := ParseKey(cmp.Or(job.RunsIn, job.Session)) // routeInto says what is wrong with a bad one
+	key.Job = ""
+	return e.routeInto(ctx, key.String())
 }
 
-// runJobs submits each job when it is due.
-func (e *Engine) runJobs() {
-	// Looking again this often also finds the jobs of other engines, and copes with a host that slept.
-	const horizon = 30 * time.Second
-	for {
-		wait := horizon
-		jobs, err := e.store.DueJobs(e.ctx, time.Now().Add(horizon))
-		for _, job := range jobs {
-			if left := time.Until(job.Due); left > 0 {
-				wait = left
-				break
-			}
-			err = errors.Join(err, e.runJob(job))
-		}
-		if err != nil && e.ctx.Err() == nil {
-			e.log.Warn("cannot run a scheduled message yet", "error", err)
-		}
-		select {
-		case <-time.After(wait):
-		case <-e.newJob:
-		case <-e.ctx.Done():
-			return
-		}
-	}
+func (e jobSessions) request(job store.Job, id, route string, sent time.Time) *session.Input {
+	return &session.Input{Alone: true, Input: Input{
+		ID: id, Session: cmp.Or(job.RunsIn, job.Session), Text: job.Text, Prompt: job.Prompt, Images: job.Images,
+		Sender: job.Sender, Owner: job.Owner || job.Route == "", Route: route, Sent: sent,
+	}}
 }
 
-// runJob can be repeated after a crash, since the message's id is the job's.
-func (e *Engine) runJob(job store.Job) error {
-	p, err := e.place(job.Session)
-	if err != nil || !e.permits(job.Session, job.Route) {
-		return nil // it waits for its project to be configured, or its sender to be allowed, again
+// Deliver can be repeated after a crash, since the message's id is the job's.
+func (e jobSessions) Deliver(ctx context.Context, job store.Job) error {
+	p, placeErr := e.place(job.Session)
+	route, err := e.route(ctx, job)
+	if placeErr != nil || api.IsRefusal(err) || !e.permits(job.Session, job.Route) {
+		return nil // it waits for its project to be configured, its chat to be served, or its sender to be allowed, again
 	}
-	refusal := e.admit(e.ctx, &session.Input{Alone: true, Input: Input{
-		ID: "job-" + job.ID, Session: job.Session, Text: job.Text, Sender: job.Sender, Owner: job.Owner, Route: job.Route, Sent: job.Due,
-		Prompt: job.Prompt, Images: job.Images,
-	}}, nil)
-	done := session.Tell{Change: store.DeleteJob{ID: job.ID}, Route: job.Route}
+	if err != nil {
+		return err
+	}
+	refusal := e.admit(ctx, e.request(job, "job-"+job.ID, route, job.Due), nil)
+	done := session.Tell{Change: store.DeleteJob{ID: job.ID}, Route: route}
 	switch {
 	case api.IsRefusal(refusal):
-		done.Text = fmt.Sprintf(p.say().JobRefused, refusal, job.Text)
+		done.Text = fmt.Sprintf(p.say().Jobs.Refused, refusal, job.Text)
 		done.Actions = api.NoticeOf(refusal).Actions
 	case refusal != nil:
 		return refusal
 	case !Stale(job.Due): // otherwise its offer says it all
-		done.Text = fmt.Sprintf(p.say().JobDue, api.Preview(e.Mask(job.Text)))
+		done.Text = fmt.Sprintf(p.say().Jobs.Due, api.Preview(e.Mask(job.Text)))
 	}
-	_, err = e.order(e.ctx, job.Session, "", done)
+	_, err = e.order(ctx, job.Session, "", done)
 	return err
 }
 
-func (w world) Proposal(string, string, time.Time) (turn.Notice, error) {
-	return turn.Notice{}, errors.ErrUnsupported
+func (e jobSessions) Obstacle(ctx context.Context, job store.Job, missed time.Time) (turn.Notice, error) {
+	p, err := e.place(job.Session)
+	if err != nil {
+		return turn.Notice{Text: err.Error()}, nil
+	}
+	chat, _, err := e.store.Session(ctx, job.Session)
+	switch say := p.say(); {
+	case !e.permits(job.Session, job.Route):
+		return turn.Notice{Text: say.Jobs.AuthorDenied}, nil
+	case chat.Stopped:
+		return api.NoticeOf(api.Stopped(say, "")), nil
+	case !missed.IsZero():
+		text := fmt.Sprintf(say.Jobs.Missed, missed.In(p.zone()).Format(api.ClockFormat))
+		return turn.Notice{Text: text, Actions: []turn.Action{command.JobButton(say.Jobs.Run, command.RunJob, job)}}, nil
+	}
+	return turn.Notice{}, err
+}
+
+func (e jobSessions) Working(ctx context.Context, job store.Job) (bool, error) {
+	pending, pendingErr := e.store.PendingInputs(ctx, job.RunsIn) // first, since a turn is stored before its input is heard
+	_, running, err := e.store.RunningTurn(ctx, job.RunsIn)
+	return running || len(pending) > 0, errors.Join(pendingErr, err)
+}
+
+func (e jobSessions) Begin(ctx context.Context, job store.Job, id string, claim func(*store.Tx) (bool, error)) error {
+	route, err := e.route(ctx, job)
+	if err != nil {
+		return err
+	}
+	for _, op := range []session.Op{session.Vacate{}, session.Reset{}} { // the first tells of the commands that it ends
+		if _, err := e.order(ctx, job.RunsIn, "", op); err != nil {
+			return err
+		}
+	}
+	in := e.request(job, id, route, time.Now())
+	return e.admit(ctx, in, func(tx *store.Tx) (bool, error) {
+		if claimed, err := claim(tx); !claimed || err != nil {
+			return false, err
+		}
+		return tx.AddInput(store.Input{ID: in.ID, Session: in.Session, State: store.Queued, Body: in.Encode()})
+	})
+}
+
+func (e jobSessions) Record(ctx context.Context, job store.Job, change store.Change, news turn.Notice, gaveUp bool) error {
+	p, err := e.place(job.Session)
+	if err != nil || news.Text == "" && !gaveUp {
+		return e.store.Write(ctx, change.Apply)
+	}
+	say := &p.say().Jobs
+	var lines []string
+	if news.Text != "" {
+		lines = append(lines, say.LeftOut+" "+news.Text)
+	}
+	if gaveUp {
+		lines = append(lines, fmt.Sprintf(say.GaveUp, schedule.MaxFailures))
+		news.Actions = append(news.Actions, command.JobButton(say.Resume, command.ResumeJob, job))
+	}
+	text := strings.Join(append(lines, api.Preview(e.Mask(job.Text))), "\n")
+	route, err := e.route(ctx, job)
+	if err == nil {
+		_, err = e.order(ctx, job.Session, "", session.Tell{Change: change, Route: route, Text: text, Actions: news.Actions})
+	}
+	if api.IsRefusal(err) { // the chat is out of reach, or open in a terminal's own engine; /scheduled will show it
+		return e.store.Write(ctx, change.Apply)
+	}
+	return err
 }
 
 // turnEnded follows each turn's end, once that is on disk. It does not block.
-func (e *Engine) turnEnded(string) {}
+func (e *Engine) turnEnded(id string) {
+	if key, _ := ParseKey(id); key.Job == "" {
+		return
+	}
+	e.scheduler.Wake()
+	e.tasks.Go(func() {
+		if err := e.archiveEarlierRuns(id); err != nil && e.ctx.Err() == nil {
+			e.log.Warn("cannot archive a schedule's earlier conversations", "session", id, "error", err)
+		}
+	})
+}
+
+// archiveEarlierRuns keeps a job's conversations from crowding people's out of /resume.
+func (e *Engine) archiveEarlierRuns(key string) error {
+	threads, threadsErr := e.store.FormerThreads(e.ctx, key)
+	spec, err := e.spec(e.ctx, key)
+	if err := cmp.Or(threadsErr, err); err != nil {
+		return err
+	}
+	var errs []error
+	for _, thread := range threads {
+		errs = append(errs, e.pool.Archive(e.ctx, spec, thread), e.store.Write(e.ctx, func(tx *store.Tx) error { return tx.ForgetThread(thread) }))
+	}
+	return errors.Join(errs...)
+}
+
+func (w world) Proposal(when, request string, now time.Time) (turn.Notice, error) {
+	return command.Propose(w.place.say(), when, w.Mask(request), now.In(w.place.zone()))
+}
+
+// wakeJobs has the scheduler look again.
+func (e *Engine) wakeJobs() { e.scheduler.Wake() }

@@ -19,9 +19,10 @@ import (
 // place is what a session's key says about it, under a snapshot of the configuration
 // that has its project. An open session renews that between turns, and at each load.
 type place struct {
-	id     string
-	key    Key
-	config *config.Live
+	id      string
+	key     Key
+	config  *config.Live
+	locales *locales
 }
 
 func (e *Engine) place(id string) (place, error) {
@@ -33,7 +34,7 @@ func (e *Engine) place(id string) (place, error) {
 	if cfg.Projects[key.Project] == nil {
 		return place{}, noProject(cfg, key.Project)
 	}
-	return place{id, key, config.NewLive(cfg)}, nil
+	return place{id, key, config.NewLive(cfg), &e.locales}, nil
 }
 
 func noProject(cfg *config.Config, name string) error {
@@ -51,7 +52,7 @@ func (p place) say() *words.Table {
 	if bot := p.config.Current().BotOf(p.key.Project); p.key.Place != Local && bot != nil {
 		return words.For(bot.Feishu.Locale)
 	}
-	return words.For(config.LocaleEN)
+	return words.For(p.locales.of(p.key))
 }
 
 func (p place) zone() *time.Location { return p.config.Current().Zone() }

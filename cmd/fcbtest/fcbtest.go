@@ -63,6 +63,7 @@ type Host struct {
 
 // File is the part of bridge.json that tests set.
 type File struct {
+	Timezone  string               `json:"timezone,omitempty"`
 	CodexPath string               `json:"codexPath"`
 	Projects  map[string]*Project  `json:"projects"`
 	Providers map[string]*Provider `json:"providers"`

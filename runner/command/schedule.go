@@ -3,15 +3,20 @@ package command
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"fcb/runner/internal/api"
+	"fcb/runner/schedule"
 	"fcb/runner/store"
+	"fcb/runner/turn"
+	"fcb/runner/words"
 )
+
+// The commands that have a message sent later.
 
 // MaxJobs is the most scheduled messages that a session can have.
 const MaxJobs = 200
@@ -24,85 +29,160 @@ func splitDelay(word string) (hours, minutes uint64, ok bool) {
 	return hours, minutes, hoursErr == nil && minutesErr == nil
 }
 
-func scheduleJob(ctx context.Context, c *call) (api.Reply, error) {
+func sendAfter(ctx context.Context, c *call) (api.Reply, error) {
 	hours, minutes, _ := splitDelay(c.word)
 	if strings.Contains(c.word, ":") || hours > 999 || minutes > 59 || hours+minutes == 0 || c.rest == "" {
-		return api.Reply{}, api.Refusal(c.say.DelayUsage)
+		return refuse(c.say.Jobs.DelayUsage)
 	}
 	return c.schedule(ctx, c.rest, c.Sent.Add(time.Duration(hours)*time.Hour+time.Duration(minutes)*time.Minute))
 }
 
-// schedule has a text sent at a later time, with what came with the command.
+func sendAt(ctx context.Context, c *call) (api.Reply, error) {
+	due, text, err := schedule.ParseTime(c.rest, c.Sent.In(c.env.Config.Zone()))
+	if err != nil || text == "" {
+		return refuse(explainTime(&c.say.Jobs, err, c.say.Jobs.AtUsage))
+	}
+	return c.schedule(ctx, text, due)
+}
+
+// sendEvery stores a job for the whole chat, so that it outlives the task or the topic that it was typed in.
+func sendEvery(ctx context.Context, c *call) (api.Reply, error) {
+	rule, text, err := schedule.ParseRule(c.rest)
+	if err != nil || text == "" {
+		return refuse(explainTime(&c.say.Jobs, err, c.say.Jobs.EveryUsage))
+	}
+	now := c.Sent.In(c.env.Config.Zone())
+	job := c.newJob(wholeChat(c.key), text, rule.Next(now, now))
+	own := c.key
+	own.Job = job.ID[:12]
+	if own.Place != api.Group { // where a topic is a task's name
+		own.Topic = ""
+	}
+	job.Rule, job.Zone, job.RunsIn = rule.String(), now.Location().String(), own.String()
+	reply, err := c.addJob(ctx, job, job.RunsIn)
+	if _, inTask, _ := c.env.Store.Task(ctx, c.Session); inTask {
+		reply.Text += "\n" + c.say.Jobs.OutsideTask
+	}
+	if own.Place == api.Local {
+		reply.Text += "\n" + c.say.Jobs.WhereAnswersGo
+	}
+	return reply, err
+}
+
+func wholeChat(key api.Key) string {
+	key.Topic, key.Job = "", ""
+	return key.String()
+}
+
+// conversation is the session that a command was typed in or, for a button on a job's answer, the one that it was posted in.
+func (c *call) conversation() string {
+	key := c.key
+	key.Job = ""
+	return key.String()
+}
+
+// schedule has a text sent once, at a later time.
 func (c *call) schedule(ctx context.Context, text string, due time.Time) (api.Reply, error) {
-	info, err := c.env.Engine.Session(ctx, c.Session)
-	switch size := max(len(text), len(c.Prompt)); {
+	return c.addJob(ctx, c.newJob(c.conversation(), text, due), c.conversation())
+}
+
+func (c *call) newJob(session, text string, due time.Time) store.Job {
+	return store.Job{
+		ID:      fmt.Sprintf("%.16x", sha256.Sum256([]byte(c.ID))),
+		Session: session, Due: due, Text: text, Sender: c.Sender, Route: c.Route, Owner: c.Owner,
+	}
+}
+
+// addJob stores a job with what came with the command, which the session runsIn has to be able to read.
+func (c *call) addJob(ctx context.Context, job store.Job, runsIn string) (api.Reply, error) {
+	say := &c.say.Jobs
+	info, err := c.env.Engine.Session(ctx, job.Session)
+	switch size := max(len(job.Text), len(c.Prompt)); {
 	case err != nil:
 		return api.Reply{}, err
 	case info.Stopped:
-		return api.Reply{}, c.stopped(c.Session)
+		return api.Reply{}, c.stopped(job.Session)
 	case info.Jobs >= MaxJobs:
-		return api.Reply{}, api.Refusal(fmt.Sprintf(c.say.TooManyJobs, MaxJobs))
+		return refuse(fmt.Sprintf(say.TooMany, MaxJobs))
 	case size > api.MaxMessageBytes:
-		return api.Reply{}, api.Refusal(fmt.Sprintf(c.say.TooLong, size, api.MaxMessageBytes))
+		return refuse(fmt.Sprintf(c.say.TooLong, size, api.MaxMessageBytes))
 	case c.project().Transient:
-		return api.Reply{}, api.Refusal(c.say.JobsNeedProject)
+		return refuse(say.NeedProject)
 	}
-	job := store.Job{
-		ID:      fmt.Sprintf("%.16x", sha256.Sum256([]byte(c.ID))),
-		Due:     due,
-		Session: c.Session, Text: text, Sender: c.Sender, Route: c.Route, Owner: c.Owner, Prompt: c.Prompt, Images: c.Images,
+	in, err := c.env.Engine.Readdress(c.Input, runsIn)
+	if err != nil {
+		return c.failed(err)
+	}
+	job.Prompt, job.Images = in.Prompt, in.Images
+	if c.name != Delay && job.Prompt != "" { // or the model would schedule it again
+		job.Prompt = replaceLast(job.Prompt, c.rest, job.Text)
 	}
 	c.changes = append(c.changes, job)
-	reply := replyf(c.say.Scheduled, c.jobLine(job))
+	reply := c.showJob(say.Added, job)
 	if !c.env.Engine.Serving() {
-		reply.Text += "\n" + c.say.JobsNeedServe
+		reply.Text += "\n" + say.NeedServe
 	}
 	return reply, nil
 }
 
-func (c *call) jobLine(job store.Job) string {
-	left := max(0, time.Until(job.Due).Round(time.Minute))
-	return fmt.Sprintf(c.say.Job, job.ID[:min(len(job.ID), 8)], c.clock(job.Due),
-		int(left.Hours()), int(left.Minutes())%60, c.preview(job.Text))
+func replaceLast(text, old, with string) string {
+	if i := strings.LastIndex(text, old); i >= 0 {
+		return text[:i] + with + text[i+len(old):]
+	}
+	return text
 }
 
-func (c *call) jobsOf(ctx context.Context, i int) ([]store.Job, error) {
-	key, err := c.target(ctx, i)
+// explainTime says what is wrong with a time, if that is known, and then how to write one.
+func explainTime(say *words.Jobs, err error, usage string) string {
+	var fault string
+	switch {
+	case errors.Is(err, schedule.ErrCron):
+		fault = say.BadCron
+	case errors.Is(err, schedule.ErrInterval):
+		fault = say.BadInterval
+	case errors.Is(err, schedule.ErrNoSuchTime):
+		fault = say.NoSuchTime
+	case errors.Is(err, schedule.ErrPast):
+		fault = say.Past
+	case errors.Is(err, schedule.ErrTwoTimes):
+		fault = say.TwoTimes
+	case err == nil:
+		fault = say.NoRequest
+	}
+	return joinWith("\n", []string{fault, usage})
+}
+
+// Propose offers a schedule that the model has worded, such as "every day 9:00". Its button is
+// the command itself, so that nothing is stored until a person presses it, and they are its author.
+func Propose(say *words.Table, when, request string, now time.Time) (turn.Notice, error) {
+	const longest = 3000 // bytes that a person will read, and a button can carry
+	request = strings.TrimSpace(request)
+	if request == "" || len(request) > longest {
+		return turn.Notice{}, fmt.Errorf("the request must have 1 to %d bytes", longest)
+	}
+	job, command, err := proposedJob(strings.TrimSpace(when), now)
 	if err != nil {
-		return nil, err
+		return turn.Notice{}, fmt.Errorf("%q: %w; use a form from the tool's description", api.Preview(when), err)
 	}
-	jobs, err := c.env.Store.Jobs(ctx, key)
-	if err == nil && len(jobs) == 0 {
-		err = api.Refusal(c.say.NoJobs)
-	}
-	return jobs, err
+	lines := []string{say.Jobs.Proposed, describeRule(&say.Jobs, job), describeNext(&say.Jobs, job, now), "", request}
+	// The semicolon keeps a request that begins like a time from being read as part of this one.
+	return turn.Notice{Text: strings.Join(lines, "\n"), Actions: []turn.Action{{Label: say.Jobs.Accept, Text: command + "; " + request}}}, nil
 }
 
-func showJobs(ctx context.Context, c *call) (api.Reply, error) {
-	jobs, err := c.jobsOf(ctx, 0)
-	var lines []string
-	for _, job := range jobs {
-		lines = append(lines, c.jobLine(job))
-	}
-	return replyf("%s", strings.Join(lines, "\n")), err
-}
-
-func cancelJobs(ctx context.Context, c *call) (api.Reply, error) {
-	if len(c.args) == 0 {
-		return api.Reply{}, api.Refusal(c.say.UnscheduleUsage)
-	}
-	jobs, err := c.jobsOf(ctx, 1)
-	if err != nil {
-		return api.Reply{}, err
-	}
-	if prefix := strings.ToLower(c.args[0]); prefix != "all" {
-		jobs = slices.DeleteFunc(jobs, func(job store.Job) bool { return !strings.HasPrefix(job.ID, prefix) })
-		if len(jobs) != 1 {
-			return api.Reply{}, api.Refusal(fmt.Sprintf(c.say.NoSuchJob, len(jobs), prefix))
+func proposedJob(when string, now time.Time) (job store.Job, command string, err error) {
+	var rest string
+	if once, isOnce := strings.CutPrefix(strings.TrimPrefix(when, "/"), "at "); isOnce {
+		job.Due, rest, err = schedule.ParseTime(once, now)
+		job.Due = job.Due.Add(time.Minute - 1).Truncate(time.Minute)
+		command = "/at " + job.Due.Format(api.ClockFormat)
+	} else {
+		var rule schedule.Rule
+		if rule, rest, err = schedule.ParseRule(strings.TrimPrefix(when, "/")); err == nil {
+			job.Rule, job.Due, command = rule.String(), rule.Next(now, now), "/every "+rule.String()
 		}
 	}
-	for _, job := range jobs {
-		c.changes = append(c.changes, store.DeleteJob{ID: job.ID})
+	if err == nil && rest != "" {
+		err = schedule.ErrUnreadable
 	}
-	return replyf(c.say.Unscheduled, len(jobs)), nil
+	return job, command, err
 }

@@ -52,7 +52,7 @@ func (c *call) target(ctx context.Context, i int) (string, error) {
 // sessionIn returns the session that this chat has in a project: the task that it has entered there, if any.
 func (c *call) sessionIn(ctx context.Context, project string) (api.Key, error) {
 	key := c.key
-	key.Project = project
+	key.Project, key.Job = project, ""
 	if key.Place == api.Group {
 		return key, nil
 	}
@@ -146,7 +146,9 @@ func (c *call) place(ctx context.Context, s api.Session) string {
 	case group == "":
 		parts[1] = c.say.InGroup
 	}
-	if s.Task != "" && c.key.Place != api.Group {
+	if key.Job != "" {
+		parts[2] = c.say.Jobs.Label
+	} else if s.Task != "" && c.key.Place != api.Group {
 		parts[2] = s.Task
 	} else if key.Topic != "" {
 		parts[2] = c.say.InTopic

@@ -4,6 +4,7 @@ package schedule
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -113,6 +114,11 @@ func (r Rule) Weekly() (w Weekly, ok bool) {
 	}
 	return w, true
 }
+
+var mondayToFriday = []time.Weekday{time.Monday, time.Tuesday, time.Wednesday, time.Thursday, time.Friday}
+
+// IsWorkdays reports whether the days are Monday to Friday.
+func (w Weekly) IsWorkdays() bool { return slices.Equal(w.Days, mondayToFriday) }
 
 func (w Weekly) rule() (Rule, error) {
 	numbers := make([]string, len(w.Days))

@@ -54,10 +54,10 @@ var (
 	anotherTime = pattern(`(?:and |at |和)?(?:\d\d?:\d\d\b|\d\d? ?[ap]m\b|(?:` + partOfDay + `)?\d\d?点)`)
 )
 
-// rest returns what follows the time. A second time there would be sent to Codex, and not obeyed.
+// rest returns what follows the time. A second time there would be sent to Codex, and not obeyed,
+// unless a semicolon says that it is meant for Codex.
 func (s *scanner) rest() (string, error) {
-	s.take(separator)
-	if s.take(anotherTime) != nil {
+	if end := s.take(separator); !slices.Equal(end, []string{";"}) && s.take(anotherTime) != nil {
 		return "", ErrTwoTimes
 	}
 	rest := s.typed
@@ -168,7 +168,7 @@ var (
 func (s *scanner) weekdays() (days []time.Weekday) {
 	switch {
 	case s.take(workdays) != nil:
-		return []time.Weekday{time.Monday, time.Tuesday, time.Wednesday, time.Thursday, time.Friday}
+		return mondayToFriday
 	case s.take(weekend) != nil:
 		return []time.Weekday{time.Saturday, time.Sunday}
 	}

@@ -50,12 +50,6 @@ func (d DropOffers) Apply(tx *Tx) error {
 	return tx.Run(`UPDATE inputs SET state = 'dropped', body = NULL WHERE session = ? AND body IS NOT NULL AND state = 'offered'`, d.Session)
 }
 
-// DeleteJob removes a job.
-type DeleteJob struct{ ID string }
-
-// Apply implements Change.
-func (d DeleteJob) Apply(tx *Tx) error { return tx.Run(`DELETE FROM jobs WHERE id = ?`, d.ID) }
-
 // Done says that a step of a command has taken effect. It is stored with that
 // effect, so that a repeat of the command finds the outcome and does nothing.
 type Done struct {

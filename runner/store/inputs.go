@@ -64,7 +64,7 @@ func (s *Store) Offers(ctx context.Context, session string) ([]Input, error) {
 // WaitingRequests returns the stored form of every message and job that has yet to reach the model.
 func (s *Store) WaitingRequests(ctx context.Context) ([]string, error) {
 	return Collect(ctx, s, scanString, `SELECT body FROM inputs INDEXED BY inputs_pending WHERE body IS NOT NULL
-		UNION ALL SELECT prompt || images FROM jobs`)
+		UNION ALL SELECT prompt || images FROM jobs WHERE prompt != '' OR images != 'null'`)
 }
 
 // ForgetInputs deletes the commands, and the settled and the offered messages, that were stored before a time.

@@ -137,4 +137,12 @@ CREATE INDEX edits_by_session ON edits (session);
 CREATE INDEX edits_by_tree ON edits (tree, ended);
 
 CREATE TABLE approvals (id TEXT PRIMARY KEY, session TEXT NOT NULL, body BLOB NOT NULL, allowed INTEGER NOT NULL);
+`, `
+ALTER TABLE jobs ADD COLUMN state TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE jobs ADD COLUMN wake INTEGER NOT NULL DEFAULT 0; -- when it next needs looking at
+UPDATE jobs SET wake = due;
+DROP INDEX jobs_by_due;
+CREATE INDEX jobs_by_wake ON jobs (wake);
+CREATE INDEX jobs_with_attachments ON jobs (id) WHERE prompt != '' OR images != 'null';
+CREATE INDEX turns_by_session ON turns (session);
 `, usageSchema}

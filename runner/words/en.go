@@ -121,21 +121,9 @@ var english = Table{
 	BackupOff:        "Backups are off. Set backup.dest in bridge.json and run fcb reload.",
 	BackedUp:         "Saved %s. Secret and env files are left out, as are logs, media and Codex's own home.",
 
-	DelayUsage:      "/H-M text sends the text after H hours (0 to 999) and M minutes (0 to 59), as in /1-30 run the tests. It is a delay, not a time of day.",
-	Scheduled:       "Scheduled: %s",
-	Job:             "%s  %s (in %d h %d min)  %s",
-	JobsNeedServe:   "It runs only while `fcb serve` does, and this terminal has left the session.",
-	JobsNeedProject: "Scheduled messages are run by `fcb serve`, which knows only configured projects. `fcb init` adds this one.",
-	TooManyJobs:     "A session can have at most %d scheduled messages.",
-	NoJobs:          "Nothing is scheduled.",
-	UnscheduleUsage: "Say which one: /unschedule ID, or /unschedule all. /scheduled lists them.",
-	NoSuchJob:       "%d scheduled messages match %q. /scheduled lists them.",
-	Unscheduled:     "Scheduled messages cancelled: %d.",
-	JobDue:          "A scheduled message is due: %s",
-	JobRefused:      "A scheduled message was not run. %v\n%s",
-
 	Chat: chatEnglish,
 	Repo: repoEnglish,
+	Jobs: jobsEnglish,
 
 	Background: backgroundEnglish,
 	Usage:      usageEnglish,
@@ -146,6 +134,7 @@ var english = Table{
 
 	Args: Args{
 		Session: "[session]", Name: "[name]", Level: "[level]", Instructions: "[instructions]",
+		Every: "when text", At: "time text",
 		Text: "text", Job: "id|all", Code: "code", Who: "[@user]", Retry: "[provider|later]",
 		Plan: "[text|off]", Path: "[path]", Message: "[message]",
 	},
@@ -176,8 +165,10 @@ var english = Table{
 		Cost:          "show the tokens used",
 		Context:       "show how full the context is",
 		Status:        "show what is running",
+		Every:         "do something regularly, as in /every day 9:00 text",
+		At:            "do something at a time, as in /at 18:00 text",
 		Delay:         "send text after H hours and M minutes",
-		Scheduled:     "list scheduled messages",
+		Scheduled:     "list, run and pause scheduled messages",
 		Unschedule:    "cancel scheduled messages",
 		Run:           "run a request that was set aside as too old",
 		Stop:          "switch the session off until /start",

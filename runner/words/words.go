@@ -134,24 +134,11 @@ type Table struct {
 	BackupOff        string
 	BackedUp         string
 
-	// Scheduled messages.
-	DelayUsage      string
-	Scheduled       string
-	Job             string
-	JobsNeedServe   string
-	JobsNeedProject string
-	TooManyJobs     string
-	NoJobs          string
-	UnscheduleUsage string
-	NoSuchJob       string
-	Unscheduled     string
-	JobDue          string
-	JobRefused      string
-
 	Help Help
 	Args Args
 	Chat Chat
 	Repo Repo
+	Jobs Jobs
 
 	Background Background
 	Usage      Usage
@@ -189,6 +176,8 @@ type Help struct {
 	Cost        string
 	Context     string
 	Status      string
+	Every       string
+	At          string
 	Delay       string
 	Scheduled   string
 	Unschedule  string
@@ -221,6 +210,8 @@ type Args struct {
 	Plan         string
 	Path         string
 	Message      string
+	Every        string
+	At           string
 	Job          string
 	Code         string
 	Who          string

@@ -121,21 +121,9 @@ var chinese = Table{
 	BackupOff:        "备份未开启。请在 bridge.json 中设置 backup.dest 并执行 fcb reload。",
 	BackedUp:         "已保存 %s。其中不含密钥文件和环境变量文件，也不含日志、附件和 Codex 自己的目录。",
 
-	DelayUsage:      "/H-M 内容：在 H 小时（0–999）M 分钟（0–59）之后发送，例如 /1-30 跑一遍测试。这是延时，不是时刻。",
-	Scheduled:       "已安排：%s",
-	Job:             "%s  %s（%d 小时 %d 分钟后）  %s",
-	JobsNeedServe:   "仅当 `fcb serve` 在运行且本终端已退出该会话时才会执行。",
-	JobsNeedProject: "定时消息由 `fcb serve` 执行，它只认识已配置的项目。可用 `fcb init` 添加此项目。",
-	TooManyJobs:     "一个会话最多有 %d 条定时消息。",
-	NoJobs:          "没有定时消息。",
-	UnscheduleUsage: "请指定：/unschedule 编号，或 /unschedule all。可用 /scheduled 查看。",
-	NoSuchJob:       "有 %d 条定时消息匹配 %q。可用 /scheduled 查看。",
-	Unscheduled:     "已取消 %d 条定时消息。",
-	JobDue:          "定时消息已到期：%s",
-	JobRefused:      "定时消息未执行。%v\n%s",
-
 	Chat: chatChinese,
 	Repo: repoChinese,
+	Jobs: jobsChinese,
 
 	Background: backgroundChinese,
 	Usage:      usageChinese,
@@ -146,6 +134,7 @@ var chinese = Table{
 
 	Args: Args{
 		Session: "[会话]", Name: "[名称]", Level: "[强度]", Instructions: "[要求]",
+		Every: "周期 内容", At: "时间 内容",
 		Text: "内容", Job: "编号|all", Code: "配对码", Who: "[@某人]", Retry: "[提供方]",
 		Plan: "[需求]", Path: "[路径]", Message: "[说明]",
 	},
@@ -176,8 +165,10 @@ var chinese = Table{
 		Cost:          "查看词元用量",
 		Context:       "查看上下文占用",
 		Status:        "查看运行状态",
+		Every:         "定期执行，如 /every 每天 9:00 内容",
+		At:            "到点执行，如 /at 18:00 内容",
 		Delay:         "在 H 小时 M 分钟后发送",
-		Scheduled:     "列出定时消息",
+		Scheduled:     "查看、执行或暂停定时消息",
 		Unschedule:    "取消定时消息",
 		Run:           "执行因过期而搁置的请求",
 		Stop:          "关闭会话，/start 之前不接收请求",

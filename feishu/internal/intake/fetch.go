@@ -14,7 +14,10 @@ import (
 )
 
 // fetcher reads messages by their ids.
-type fetcher struct{ bot *bot.Bot }
+type fetcher struct {
+	bot     *bot.Bot
+	answers answers
+}
 
 // fetched is the result of records.
 type fetched struct {
@@ -37,6 +40,9 @@ func (f *fetcher) all(ctx context.Context, ids []string) []fetched {
 
 // records returns a message or, if it is a forward, the messages in it, and the types of what it could not read in them.
 func (f *fetcher) records(ctx context.Context, id string) (records []state.Record, leftOut []string, _ error) {
+	if own := f.answers.records(ctx, id); own != nil {
+		return own, nil, nil
+	}
 	found, digest, err := f.get(ctx, id)
 	if err != nil {
 		f.bot.Log.Warn("cannot read a quoted or forwarded message", "message", id, "error", err)

@@ -27,6 +27,7 @@ type Engine interface {
 	Submit(ctx context.Context, in runner.Input) error
 	Execute(ctx context.Context, in runner.Input) (runner.Reply, error)
 	Withdraw(ctx context.Context, id string) (bool, error)
+	AnswerOf(ctx context.Context, turnID string) (request, answer string, _ error)
 	InputState(ctx context.Context, id string) (runner.InputState, error)
 }
 
@@ -60,7 +61,7 @@ type Intake struct {
 func New(o Options) *Intake {
 	b, scope := o.Bot, group.NewScope()
 	replies := &replies{bot: b, chats: o.Chats}
-	fetcher := &fetcher{bot: b}
+	fetcher := &fetcher{bot: b, answers: answers{b, o.Engine}}
 	composer := &composer{bot: b, fetcher: fetcher, downloader: &downloader{bot: b}}
 	background := &Background{bot: b, gate: o.Gate, engine: o.Engine, fetcher: fetcher, replies: replies}
 	resolver := &resolver{bot: b, engine: o.Engine}

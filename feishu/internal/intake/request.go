@@ -39,6 +39,11 @@ func (r *requests) submit(ctx context.Context, in *inbox, m *message, role state
 	if newTopic {
 		m.Quotes = m.Root
 	}
+	var followed string
+	if m.Quotes == "" {
+		followed = answers{r.bot, r.engine}.followed(ctx, m)
+		m.Quotes = followed
+	}
 	d := r.composer.compose(ctx, m, background)
 	if err := ctx.Err(); err != nil {
 		return err // it may have cut a download short
@@ -74,6 +79,8 @@ func (r *requests) submit(ctx context.Context, in *inbox, m *message, role state
 			err = release(tx)
 		case newTopic:
 			_, err = state.Receive(tx, r.bot.AppID, m.rootMark(r.bot), m.Session, nil, m.Sent)
+		case followed != "":
+			err = state.HearAnswers(tx, m.Route, m.Sent)
 		}
 		return err
 	})
