@@ -11,10 +11,16 @@ REAL := $(CACHE)/real-$(LLAMA)-$(TEMPLATES)-$(OPENAI_SDK)
 
 codex = .tools/codex-$(1)/node_modules/.bin/codex
 
-.PHONY: build run test test-real lint tools soak bench bench-gateway
+# Go itself records no commit in a linked worktree, or where GOFLAGS has -buildvcs=false.
+STAMP = -buildvcs=false -ldflags "-X fcb/cmd.version=$(shell git describe --tags --always --dirty --abbrev=12 2>/dev/null)"
+
+.PHONY: build install run test test-real lint tools soak bench bench-gateway
 
 build: ## Build bin/fcb.
-	CGO_ENABLED=0 go build -o bin/fcb ./cmd/fcb
+	CGO_ENABLED=0 go build $(STAMP) -o bin/fcb ./cmd/fcb
+
+install: ## Install fcb in GOBIN.
+	CGO_ENABLED=0 go install $(STAMP) ./cmd/fcb
 
 run: build $(if $(shell command -v codex),,$(call codex,$(CODEX))) ## Start the terminal UI.
 	@PATH="$$PATH:$(CURDIR)/$(dir $(call codex,$(CODEX)))" bin/fcb chat $(ARGS)
@@ -51,7 +57,7 @@ bench: tools ## Measure the built program; see docs/performance.md.
 	go test -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 30m ./cmd/bench
 
 bench-gateway: ## Measure the gateway's cost; see docs/performance.md.
-	go test -run '^$$' -bench . -benchtime 1x ./cmd/gatewaybench $(if $(SEED),-seed $(SEED))
+	go test -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./cmd/gatewaybench $(if $(SEED),-seed $(SEED))
 
 soak: tools ## The fault simulation at full size; see docs/reliability.md.
 	go test ./cmd/faults -run Simulation -v -timeout 1h -artifacts -outputdir $(CURDIR)/bin -soak -seed $(or $(SEED),0)

@@ -2,10 +2,10 @@ package cmd
 
 import "runtime/debug"
 
-// version is set by the linker in release builds.
+// version is set by the linker, in a release and by make.
 var version string
 
-// Version names this build.
+// Version names this build by its tag, or else its commit. It is "dev" only if Go has recorded neither.
 func Version() string {
 	if version != "" {
 		return version
