@@ -15,6 +15,7 @@ import (
 // buffer holds a request's body. The upstream request borrows its long texts,
 // and a transport may go on reading after it has returned a response, so the
 // buffer is reused only when its last user has released it.
+// BenchmarkBuffers, in cmd/gatewaybench, measures what this file saves.
 type buffer struct {
 	bytes.Buffer
 	users atomic.Int32

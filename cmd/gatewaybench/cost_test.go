@@ -22,6 +22,13 @@ var seed = flag.Uint64("seed", 1, "varies the generated requests and replies")
 
 const shortChunks, longChunks = 8, 2000
 
+var (
+	requestSizes = []int{40, 400, 4000} // in KB
+
+	chat      = spelling{`"content"`, `"content":"`, "[DONE]"}
+	responses = spelling{`"response.output_text.delta"`, `"delta":"`, `"response.completed"`}
+)
+
 // cost is a row of the table in docs/performance.md.
 type cost struct {
 	name, unit string
@@ -64,7 +71,7 @@ func (l load) warmUp(r request, answer *reply) {
 func (l load) measure() (costs []cost) {
 	g := generator{rand.New(rand.NewPCG(*seed, 0))}
 	short := g.reply(shortChunks, 0)
-	for _, size := range []int{40, 400, 4000} {
+	for _, size := range requestSizes {
 		r := g.request(size * 1000)
 		l.warmUp(r, short)
 		costs = append(costs, cost{fmt.Sprintf("A request of %d KB", size), "ms", l.microseconds(r, short, 1, 2*time.Second) / 1000})
@@ -87,8 +94,6 @@ func BenchmarkCost(b *testing.B) {
 	var model provider
 	server := httptest.NewServer(&model)
 	defer server.Close()
-	chat := spelling{`"content"`, `"content":"`, "[DONE]"}
-	responses := spelling{`"response.output_text.delta"`, `"delta":"`, `"response.completed"`}
 
 	for b.Loop() {
 		floor := load{startProxy(b, server.URL, chat, copier), &model}.measure()

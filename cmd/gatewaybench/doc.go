@@ -1,4 +1,4 @@
 // Package gatewaybench measures the CPU time and memory of the built `fcb proxy`
 // against a proxy that only copies bytes; `make bench-gateway` runs it. It holds
-// only a benchmark, which needs Linux's /proc.
+// only benchmarks, which need Linux's /proc.
 package gatewaybench
