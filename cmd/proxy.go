@@ -11,8 +11,6 @@ import (
 	"maps"
 	"net"
 	"os"
-	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -62,8 +60,11 @@ func (o *proxyOptions) run(c *cobra.Command, g *globals) error {
 	log := slog.New(slog.NewTextHandler(c.ErrOrStderr(), nil))
 	upstream, options := gateway.Upstream{BaseURL: o.upstream}, gateway.Options{Log: log, ForwardKey: o.provider == ""}
 	if o.provider != "" {
-		var err error
-		if upstream, options.Token, err = o.configured(c.ErrOrStderr(), g); err != nil {
+		err := interruptible(c.Context(), func() (err error) {
+			upstream, options.Token, err = o.configured(c.ErrOrStderr(), g)
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -85,10 +86,7 @@ func (o *proxyOptions) run(c *cobra.Command, g *globals) error {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
 	printCodexConfig(c.OutOrStdout(), address.String(), options.Token)
-	if os.Getenv("GOGC") == "" {
-		// So little stays alive here that the default would collect every few requests.
-		debug.SetGCPercent(150)
-	}
+	defaultGCPercent(150) // so little stays alive here that Go's default would collect every few requests
 	return proxy.Serve(c.Context(), listener, o.drain)
 }
 
@@ -131,11 +129,8 @@ func proxyToken(path string) (string, error) {
 	if token, err := config.ReadSecretFile(path); !errors.Is(err, fs.ErrNotExist) {
 		return token, err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return "", err
-	}
 	token := rand.Text()
-	return token, os.WriteFile(path, []byte(token+"\n"), 0o600)
+	return token, config.WritePrivate(path, token+"\n")
 }
 
 func printCodexConfig(w io.Writer, address, token string) {

@@ -53,7 +53,7 @@ func checkServedFile(ctx context.Context, client *control.Client, file string) e
 		return nil
 	}
 	status, err := client.Status(ctx)
-	if err == nil && status.Config.File != "" && !sameFile(file, status.Config.File) { // the first release does not say
+	if err == nil && !sameFile(file, status.Config.File) {
 		return fmt.Errorf("fcb serve was not started with %s, and reads no other file until it is", file)
 	}
 	return err

@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -9,7 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -71,38 +70,65 @@ func (o *replayOptions) run(c *cobra.Command, g *globals) error {
 	case o.limit < 1:
 		return usagef("--limit must be at least 1")
 	}
+	ctx := c.Context()
+	if listing {
+		return interruptible(ctx, func() error { return o.list(c, g) })
+	}
+	var recording tui.Recording
+	err := interruptible(ctx, func() (err error) {
+		recording, err = o.load(c, g)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case o.export != "":
+		return export(c, recording.Events, o.export)
+	case isTerminal(os.Stdin) && isTerminal(os.Stdout) && os.Getenv("TERM") != "dumb":
+		return recording.Play(ctx, o.speed)
+	}
+	return interruptible(ctx, func() error { return recording.WriteText(c.OutOrStdout()) })
+}
+
+func (o *replayOptions) config(g *globals) (*config.Config, error) {
 	cfg, err := config.Read(g.configFile)
 	if err != nil {
 		if !o.fromFile() || o.export != "" {
-			return err
+			return nil, err
 		}
 		// A file plays even where the configuration is broken, masked as far as the env files allow.
 		home, _ := config.HomeDir()
 		cfg = config.Default(home)
 	}
-	if err := cfg.Export(); err != nil {
-		return err
-	}
-	var recording tui.Recording
-	switch {
-	case listing:
-		return listTurns(c, cfg, o.limit)
-	case o.fromFile():
-		recording, err = readRecording(c.InOrStdin(), o.source)
-	default:
-		recording, err = journalRecording(c.Context(), cfg, o.source)
-	}
+	return cfg, cfg.Export()
+}
+
+func (o *replayOptions) load(c *cobra.Command, g *globals) (tui.Recording, error) {
+	cfg, err := o.config(g)
 	if err != nil {
-		return err
+		return tui.Recording{}, err
 	}
-	recording.Events = record.Mask(recording.Events, secretMask(cfg)) // whatever recorded them may have known less
+	recording, cut := tui.Recording{Zone: cfg.Zone()}, false
+	if o.fromFile() {
+		recording.Events, cut, err = readTape(c.InOrStdin(), o.source)
+	} else {
+		recording.Events, err = journalTape(c.Context(), cfg, o.source)
+	}
 	switch {
-	case o.export != "":
-		return exportRecording(c, recording, o.export)
-	case isTerminal(os.Stdin) && isTerminal(os.Stdout) && os.Getenv("TERM") != "dumb":
-		return recording.Play(c.Context(), o.speed)
+	case err != nil:
+		return recording, err
+	case cut:
+		recording.Note = "The file is cut off here, after " + ink.Count(recording.Events.Len(), "event") + "."
+	case !recording.Events.Ended():
+		recording.Note = "The record stops here: the turn had not ended."
 	}
-	return recording.WriteText(c.OutOrStdout())
+	if o.export == "" {
+		if err := recording.Events.CheckLines(); err != nil {
+			return recording, err
+		}
+	}
+	recording.Events.Mask(secretMask(cfg)) // whatever recorded them may have known less
+	return recording, nil
 }
 
 func (o *replayOptions) fromFile() bool {
@@ -110,30 +136,19 @@ func (o *replayOptions) fromFile() bool {
 	return o.source == "-" || strings.ContainsAny(o.source, "./") || err == nil && !info.IsDir()
 }
 
-func readRecording(in io.Reader, path string) (tui.Recording, error) {
+func readTape(in io.Reader, path string) (tape *record.Tape, cut bool, err error) {
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
-			return tui.Recording{}, err
+			return nil, false, err
 		}
 		defer file.Close()
 		in = file
 	}
-	events, cut, err := record.Read(in)
-	if err != nil {
-		return tui.Recording{}, fmt.Errorf("%s: %w", path, err)
+	if tape, cut, err = record.Read(in); err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
 	}
-	if cut {
-		return tui.Recording{Events: events, Note: "The file is cut off here, after " + ink.Count(len(events), "event") + "."}, nil
-	}
-	return newRecording(events), nil
-}
-
-func newRecording(events []turn.Event) tui.Recording {
-	if slices.ContainsFunc(events, func(e turn.Event) bool { return e.Kind == turn.Ended }) {
-		return tui.Recording{Events: events}
-	}
-	return tui.Recording{Events: events, Note: "The record stops here: the turn had not ended."}
+	return tape, cut, err
 }
 
 var errNoTurns = errors.New("no turns are recorded yet")
@@ -150,9 +165,10 @@ func withJournal(ctx context.Context, cfg *config.Config, use func(*store.Store)
 	return errors.Join(use(db), db.Close())
 }
 
-// journalRecording reads the turn whose id has a prefix, or without one the latest.
-func journalRecording(ctx context.Context, cfg *config.Config, prefix string) (recording tui.Recording, err error) {
-	err = withJournal(ctx, cfg, func(db *store.Store) error {
+// journalTape reads the turn whose id has a prefix, or without one the latest.
+func journalTape(ctx context.Context, cfg *config.Config, prefix string) (*record.Tape, error) {
+	tape := new(record.Tape)
+	return tape, withJournal(ctx, cfg, func(db *store.Store) error {
 		turns, err := db.Turns(ctx, prefix, 2)
 		switch {
 		case err != nil:
@@ -164,17 +180,18 @@ func journalRecording(ctx context.Context, cfg *config.Config, prefix string) (r
 		case len(turns) > 1 && prefix != "":
 			return fmt.Errorf("%q could be %s or %s; give more of the id", prefix, turns[0].ID, turns[1].ID)
 		}
-		events, err := db.Events(ctx, turns[0])
-		recording = newRecording(events)
-		return err
+		return db.ScanEvents(ctx, turns[0], tape.Add)
 	})
-	return recording, err
 }
 
-func listTurns(c *cobra.Command, cfg *config.Config, limit int) error {
+func (o *replayOptions) list(c *cobra.Command, g *globals) error {
+	cfg, err := o.config(g)
+	if err != nil {
+		return err
+	}
 	var turns []store.Turn
-	err := withJournal(c.Context(), cfg, func(db *store.Store) (err error) {
-		turns, err = db.Turns(c.Context(), "", limit)
+	err = withJournal(c.Context(), cfg, func(db *store.Store) (err error) {
+		turns, err = db.Turns(c.Context(), "", o.limit)
 		return err
 	})
 	if err != nil && !errors.Is(err, errNoTurns) {
@@ -192,36 +209,53 @@ func listTurns(c *cobra.Command, cfg *config.Config, limit int) error {
 			took = "-"
 		}
 		key, _ := runner.ParseKey(t.Session) // without the chat's id, which would leave no room for the request
-		rows = append(rows, []string{t.ID, t.Started.Local().Format("Jan _2 15:04"), string(t.Status), took, key.Project + ":" + string(key.Place), cmp.Or(mask(t.Preview), "-")})
+		rows = append(rows, []string{t.ID, t.Started.In(cfg.Zone()).Format("Jan _2 15:04"), string(t.Status), took, key.Project + ":" + string(key.Place), cmp.Or(mask(t.Preview), "-")})
 	}
 	return printTable(c.OutOrStdout(), rows)
 }
 
-func exportRecording(c *cobra.Command, recording tui.Recording, path string) error {
-	var data bytes.Buffer
-	if err := record.Write(&data, recording.Events, Version()); err != nil {
-		return err
-	}
+func export(c *cobra.Command, tape *record.Tape, path string) error {
+	ctx := c.Context()
+	write := func(w io.Writer) error { return record.Write(ctx, w, tape, Version()) }
 	if path == "-" {
-		_, err := data.WriteTo(c.OutOrStdout())
-		return err
+		return interruptible(ctx, func() error { return write(c.OutOrStdout()) })
 	}
-	if err := writeExport(path, data.Bytes()); err != nil {
+	var err error
+	if info, missing := os.Stat(path); missing == nil && !info.Mode().IsRegular() {
+		err = interruptible(ctx, func() error { return writePipe(path, write) })
+	} else if err = checkReplaceable(path); err == nil {
+		err = config.StreamPrivate(path, write)
+	}
+	switch {
+	case errors.Is(err, context.Canceled):
+		return errInterrupted
+	case err != nil:
 		return err
 	}
 	fmt.Fprintf(c.ErrOrStderr(), "Wrote %s. Known secrets are masked, but it holds the messages, commands and output of the turn: read it before you share it.\n", path)
 	return nil
 }
 
-// writeExport replaces nothing but an earlier export: "--export bridge.json" is an easy slip of the Tab key.
-func writeExport(path string, data []byte) error {
-	switch info, err := os.Stat(path); {
-	case err != nil, !info.Mode().IsRegular(): // a new file, or a pipe
-		return os.WriteFile(path, data, 0o600)
-	case info.Size() > 0:
-		if _, err := readRecording(nil, path); err != nil {
-			return fmt.Errorf("%s exists and is no export, so it was left alone; choose another name", path)
-		}
+func writePipe(path string, write func(io.Writer) error) error {
+	pipe, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
 	}
-	return config.WritePrivate(path, string(data))
+	return errors.Join(write(pipe), pipe.Close())
+}
+
+// checkReplaceable lets nothing but an earlier export be replaced: "--export bridge.json" is an easy slip of the Tab key.
+func checkReplaceable(path string) error {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		_, err := os.Stat(filepath.Dir(path))
+		return err
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || info.Size() == 0 || record.IsExport(file) {
+		return err
+	}
+	return fmt.Errorf("%s exists and is no export, so it was left alone; choose another name", path)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"fcb/runner"
+	"fcb/runner/record"
 	"fcb/runner/turn"
 )
 
@@ -287,7 +288,7 @@ func TestPlayer(t *testing.T) {
 		for i := range events {
 			events[i].Time = time.Now().Add(time.Duration(i) * time.Hour) // each silence plays as maxSilence
 		}
-		d := drive(t, newPlayer(newTerminal(), Recording{Events: events, Note: "no more"}, 2))
+		d := drive(t, newPlayer(newTerminal(), Recording{Events: record.TapeOf(events...), Note: "no more"}, 2))
 		d.wait(maxSilence * 3 / 4)
 		d.send(tea.KeySpace)
 		d.wait(time.Minute)

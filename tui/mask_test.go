@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"fcb/runner/record"
 	"fcb/runner/secret"
 	"fcb/runner/turn"
 )
@@ -21,12 +22,12 @@ func FuzzDrawingJoinsNoSecret(f *testing.F) {
 	f.Fuzz(func(t *testing.T, before, first, second string) {
 		text := masker.Mask(before + "start" + first + "-mid" + second + "end")
 		var out strings.Builder
-		err := Recording{Events: []turn.Event{
+		err := Recording{Events: record.TapeOf([]turn.Event{
 			{Kind: turn.Started, Turn: "t"},
 			{Kind: turn.ReasoningDone, Turn: "t", Item: "a", Text: text},
 			{Kind: turn.ToolUpdated, Turn: "t", Item: "b", Tool: &turn.Tool{Kind: turn.Command, Status: turn.Completed, Title: text, Output: text, Diff: text}},
 			{Kind: turn.TextDone, Turn: "t", Item: "c", Text: text},
-		}}.WriteText(&out)
+		}...)}.WriteText(&out)
 		if err != nil || strings.Contains(out.String(), key) {
 			t.Fatalf("%q is drawn as:\n%s\n%v", text, &out, err)
 		}

@@ -11,6 +11,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"fcb/runner/record"
 	"fcb/runner/turn"
 	"fcb/tui/ink"
 	"fcb/tui/transcript"
@@ -28,15 +29,16 @@ const (
 
 // Recording is a turn to play back.
 type Recording struct {
-	Events []turn.Event
-	Note   string // shown at the end, such as why there is no more
+	Events *record.Tape
+	Note   string         // shown at the end, such as why there is no more
+	Zone   *time.Location // of the time that it shows; the host's if nil
 }
 
 func (r Recording) begin(t *transcript.Transcript) {
-	if len(r.Events) > 0 {
-		first := r.Events[0]
+	if r.Events.Len() > 0 {
+		first := r.Events.At(0)
 		t.Banner(ink.Line{(ink.Magenta | ink.Bold).Of("Turn " + first.Turn),
-			ink.Faint.Of(" · " + first.Session + " · " + first.Time.Local().Format(time.DateTime))})
+			ink.Faint.Of(" · " + first.Session + " · " + first.Time.In(cmp.Or(r.Zone, time.Local)).Format(time.DateTime))})
 	}
 }
 
@@ -50,7 +52,8 @@ func (r Recording) finish(t *transcript.Transcript) {
 func (r Recording) WriteText(w io.Writer) error {
 	t, last := transcript.New(), time.Time{}
 	r.begin(t)
-	for _, event := range r.Events {
+	for i := range r.Events.Len() {
+		event := r.Events.At(i)
 		t.Apply(event)
 		last = event.Time
 	}
@@ -93,13 +96,13 @@ func (p *player) restart() {
 	p.step()
 }
 
-func (p *player) over() bool { return p.played == len(p.Events) }
+func (p *player) over() bool { return p.played == p.Events.Len() }
 
 func (p *player) step() {
 	if p.over() {
 		return
 	}
-	event := p.Events[p.played]
+	event := p.Events.At(p.played)
 	p.transcript.Apply(event)
 	if p.played, p.clock = p.played+1, event.Time; p.over() {
 		p.finish(p.transcript)
@@ -109,7 +112,7 @@ func (p *player) step() {
 // advance plays a stretch of the recording.
 func (p *player) advance(by time.Duration) {
 	for !p.over() {
-		next := p.Events[p.played].Time
+		next := p.Events.At(p.played).Time
 		wait := max(0, min(next.Sub(p.clock), maxSilence))
 		if wait > by {
 			p.clock = next.Add(by - wait)
@@ -177,7 +180,7 @@ func (p *player) View() string {
 	}
 	label := (ink.Cyan | ink.Bold).Line(fmt.Sprintf("%-13s ", state))
 	room := max(p.width-2*boxInset-label.Width(), 0)
-	done := room * p.played / max(len(p.Events), 1)
+	done := room * p.played / max(p.Events.Len(), 1)
 	bar := ink.Line{label[0], ink.Cyan.Of(strings.Repeat("━", done)), ink.Faint.Of(strings.Repeat("─", room-done))}
 
 	latest := cmp.Or(p.transcript.Latest(), new(turn.State))

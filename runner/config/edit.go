@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -199,11 +200,14 @@ func readOptional(path string) (string, error) {
 }
 
 // WritePrivate replaces a file, or the one it links to, in one step. Only its owner can read it.
-func WritePrivate(path, text string) error {
+func WritePrivate(path, text string) error { return StreamPrivate(path, writing(text)) }
+
+// StreamPrivate is WritePrivate for what a function writes. If that fails, the file stays as it was.
+func StreamPrivate(path string, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	draft, err := CreatePrivate(path+".new", text)
+	draft, err := createPrivate(path+".new", write)
 	if err != nil {
 		return err
 	}
@@ -215,7 +219,9 @@ func WritePrivate(path, text string) error {
 
 // CreatePrivate writes a new file that only its owner can read, and returns its
 // path. It overwrites nothing: a name that is taken gets a number.
-func CreatePrivate(path, text string) (string, error) {
+func CreatePrivate(path, text string) (string, error) { return createPrivate(path, writing(text)) }
+
+func createPrivate(path string, write func(io.Writer) error) (string, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return "", err
 	}
@@ -228,10 +234,19 @@ func CreatePrivate(path, text string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		_, err = file.WriteString(text)
-		if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		if err = write(file); err == nil {
+			err = file.Sync()
+		}
+		if err = errors.Join(err, file.Close()); err != nil {
 			return "", errors.Join(err, os.Remove(name))
 		}
 		return name, nil
+	}
+}
+
+func writing(text string) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
 	}
 }

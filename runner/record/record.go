@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,8 +24,6 @@ const (
 	// version rises only when an older reader would misread a file. New kinds
 	// of event and new fields do not count, since readers skip them.
 	version = 1
-
-	maxLineBytes = 128 << 20
 )
 
 type header struct {
@@ -34,16 +33,18 @@ type header struct {
 	Events  int    `json:"events"` // so that a cut between two lines shows
 }
 
-// Write writes a turn's events, which the caller has put through Mask.
-func Write(w io.Writer, events []turn.Event, program string) error {
+// Write writes a tape, which the caller has masked.
+func Write(ctx context.Context, w io.Writer, tape *Tape, program string) error {
 	out := bufio.NewWriter(w)
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(header{format, version, program, len(events)}); err != nil {
+	if err := encoder.Encode(header{format, version, program, tape.Len()}); err != nil {
 		return err
 	}
-	for i := range events {
-		if err := encoder.Encode(&events[i]); err != nil {
+	var event turn.Event
+	for i := range tape.Len() {
+		event = tape.At(i)
+		if err := cmp.Or(ctx.Err(), encoder.Encode(&event)); err != nil {
 			return err
 		}
 	}
@@ -52,43 +53,80 @@ func Write(w io.Writer, events []turn.Event, program string) error {
 
 // Read reads what Write wrote, or the bare events of `fcb chat --json`. Of a
 // file that is cut off, it returns the events before the cut.
-func Read(r io.Reader) (events []turn.Event, cut bool, err error) {
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder())))
-	lines.Buffer(nil, maxLineBytes)
+func Read(r io.Reader) (tape *Tape, cut bool, err error) {
+	tape = new(Tape)
+	lines := newLineReader(r, maxLineBytes)
 	var head header
+	var event turn.Event
 	var broken error // a line that ends too soon, which is the cut unless another follows
-	for number := 1; lines.Scan(); number++ {
-		line := bytes.TrimSpace(lines.Bytes())
-		if len(line) == 0 {
-			continue
+	for {
+		line, err := lines.next()
+		switch {
+		case errors.Is(err, io.EOF) && tape.Len() == 0 && head.Format == "":
+			return nil, false, errNotRecord
+		case errors.Is(err, io.EOF):
+			return tape, broken != nil || tape.Len() < head.Events, nil
+		case err != nil, broken != nil:
+			return nil, false, cmp.Or(broken, err)
 		}
-		if broken != nil {
-			return nil, false, broken
-		}
-		var event turn.Event
-		switch err := json.Unmarshal(line, &event); {
-		case err == nil && event.Kind != "":
-			events = append(events, event)
-		case len(events) == 0 && head.Format == "":
-			if head, err = readHeader(line); err != nil {
-				return nil, false, err
-			}
+		event = turn.Event{}
+		switch fault := json.Unmarshal(line, &event); {
+		case fault == nil && event.Kind != "":
+			err = tape.Add(event, len(line))
+		case tape.Len() == 0 && head.Format == "":
+			head, err = readHeader(line)
 		default:
-			broken = fmt.Errorf("line %d is not an event: %w", number, cmp.Or(err, errors.New("it has no kind")))
+			broken = fmt.Errorf("line %d is not an event: %w", lines.number, cmp.Or(fault, errors.New("it has no kind")))
 			if !errors.Is(json.NewDecoder(bytes.NewReader(line)).Decode(&event), io.ErrUnexpectedEOF) {
-				return nil, false, broken
+				err = broken
 			}
 		}
+		if err != nil {
+			return nil, false, err
+		}
 	}
-	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return nil, false, fmt.Errorf("a line is longer than %d MiB", maxLineBytes>>20)
-	} else if err != nil {
-		return nil, false, err
+}
+
+// IsExport reports whether Write wrote a file, by its start.
+func IsExport(r io.Reader) bool {
+	const longestHeader = 4 << 10
+	var head header
+	line, err := newLineReader(r, longestHeader).next()
+	return err == nil && json.Unmarshal(line, &head) == nil && head.Format == format
+}
+
+// lineReader stands in for a bufio.Scanner, which searches a long line from its start after every read.
+type lineReader struct {
+	text   *bufio.Reader
+	budget *io.LimitedReader // under text, for the current line
+	limit  int
+	number int // of the last line
+}
+
+func newLineReader(r io.Reader, limit int) *lineReader {
+	budget := &io.LimitedReader{R: transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder()))}
+	return &lineReader{text: bufio.NewReader(budget), budget: budget, limit: limit}
+}
+
+// next returns the next line that is not blank, or io.EOF.
+func (r *lineReader) next() ([]byte, error) {
+	for {
+		r.number++
+		r.budget.N = int64(r.limit) + 1
+		line, err := r.text.ReadBytes('\n')
+		if len(line) > r.limit {
+			return nil, errLongLine
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return nil, err
+		}
+		if line = bytes.TrimSpace(line); len(line) > 0 {
+			return line, nil
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	if len(events) == 0 && head.Format == "" {
-		return nil, false, errNotRecord
-	}
-	return events, broken != nil || len(events) < head.Events, nil
 }
 
 func readHeader(line []byte) (head header, err error) {
@@ -99,6 +137,8 @@ func readHeader(line []byte) (head header, err error) {
 		return head, errNotRecord
 	case head.Version > version:
 		return head, fmt.Errorf("fcb %q wrote it in format %d, and this one reads up to %d; upgrade fcb", head.Program, head.Version, version)
+	case head.Events > maxEvents:
+		return head, errManyEvents
 	}
 	return head, nil
 }

@@ -14,13 +14,28 @@ import (
 	"fcb/runner/turn"
 )
 
+func read(r io.Reader) (events []turn.Event, cut bool, err error) {
+	tape, cut, err := Read(r)
+	if err != nil {
+		return nil, cut, err
+	}
+	return eventsOf(tape), cut, nil
+}
+
+func eventsOf(tape *Tape) (events []turn.Event) {
+	for i := range tape.Len() {
+		events = append(events, tape.At(i))
+	}
+	return events
+}
+
 func fixture(tb testing.TB) (string, []turn.Event) {
 	tb.Helper()
 	data, err := os.ReadFile("testdata/v1.jsonl") // every later release must read it
 	if err != nil {
 		tb.Fatal(err)
 	}
-	events, cut, err := Read(bytes.NewReader(data))
+	events, cut, err := read(bytes.NewReader(data))
 	if err != nil || cut || len(events) != 4 || events[3].End.Answer != "你好" {
 		tb.Fatalf("read %+v, cut %v, %v", events, cut, err)
 	}
@@ -30,7 +45,7 @@ func fixture(tb testing.TB) (string, []turn.Event) {
 func TestWriteMatchesTheFixture(t *testing.T) {
 	want, events := fixture(t)
 	var got strings.Builder
-	if err := Write(&got, events, "v1.0.0"); err != nil || got.String() != want {
+	if err := Write(t.Context(), &got, TapeOf(events...), "v1.0.0"); err != nil || got.String() != want {
 		t.Errorf("wrote %s, %v", got.String(), err)
 	}
 }
@@ -43,7 +58,7 @@ func TestReadAsSaved(t *testing.T) {
 		"CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "BOM": "\ufeff" + text, "UTF-16": utf16,
 		"blank lines": "\n" + strings.ReplaceAll(text, "\n", "\n\n"), "no last line end": strings.TrimSpace(text), "no header": bare,
 	} {
-		got, cut, err := Read(strings.NewReader(variant))
+		got, cut, err := read(strings.NewReader(variant))
 		if diff := cmp.Diff(want, got); diff != "" || cut || err != nil {
 			t.Errorf("%s: cut %v, %v\n%s", name, cut, err, diff)
 		}
@@ -53,7 +68,7 @@ func TestReadAsSaved(t *testing.T) {
 func TestReadUpToAnyCut(t *testing.T) {
 	text, _ := fixture(t)
 	for end := strings.Index(text, "\n"); end < len(text)-1; end++ {
-		events, cut, err := Read(strings.NewReader(text[:end]))
+		events, cut, err := read(strings.NewReader(text[:end]))
 		if want := strings.Count(text[:end+1], "\n") - 1; len(events) != want || !cut || err != nil {
 			t.Fatalf("cut at %d: %d events, want %d; cut %v, %v", end, len(events), want, cut, err)
 		}
@@ -77,17 +92,17 @@ func TestReadRefuses(t *testing.T) {
 func TestMaskReachesEveryText(t *testing.T) {
 	const key = `sk-"123"`
 	var out bytes.Buffer
-	err := Write(&out, Mask([]turn.Event{
+	err := Write(t.Context(), &out, TapeOf(Mask([]turn.Event{
 		{Kind: turn.TextDelta, Item: "a", Text: "is " + key[:4]},
 		{Kind: turn.ToolUpdated, Tool: &turn.Tool{Title: key, Diff: key}},
 		{Kind: turn.TextDelta, Item: "a", Text: key[4:]},
 		{Kind: turn.Planned, Plan: []turn.Step{{Text: key}}},
 		{Kind: turn.Decided, Decision: &turn.Decision{Values: map[string][]string{"q": {key}}}},
-	}, strings.NewReplacer(key, "[secret]").Replace), "")
+	}, strings.NewReplacer(key, "[secret]").Replace)...), "")
 	if err != nil || strings.Contains(out.String(), "sk-") || strings.Count(out.String(), "[secret]") != 5 {
 		t.Errorf("wrote %s, %v", &out, err)
 	}
-	if events, cut, err := Read(&out); len(events) != 4 || cut || err != nil {
+	if events, cut, err := read(&out); len(events) != 4 || cut || err != nil {
 		t.Errorf("read %d events, cut %v, %v", len(events), cut, err)
 	}
 }
@@ -96,8 +111,8 @@ func FuzzWhatIsReadCanBeWritten(f *testing.F) {
 	text, _ := fixture(f)
 	f.Add(text)
 	f.Fuzz(func(t *testing.T, text string) {
-		if events, _, err := Read(strings.NewReader(text)); err == nil {
-			if err := Write(io.Discard, events, ""); err != nil {
+		if tape, _, err := Read(strings.NewReader(text)); err == nil {
+			if err := Write(t.Context(), io.Discard, tape, ""); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -110,7 +125,7 @@ func BenchmarkRead100kEvents(b *testing.B) {
 		events[i] = turn.Event{Kind: turn.TextDelta, Session: "shop:local:a", Turn: "t", Time: time.Now(), Item: "a", Text: "word "}
 	}
 	var file bytes.Buffer
-	if err := Write(&file, events, ""); err != nil {
+	if err := Write(b.Context(), &file, TapeOf(events...), ""); err != nil {
 		b.Fatal(err)
 	}
 	for b.Loop() {

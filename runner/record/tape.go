@@ -1,0 +1,130 @@
+package record
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"fcb/runner/turn"
+)
+
+// Tape holds a turn's events. Nearly all are deltas of a few bytes, so it keeps
+// each streamed text once, and of a delta only its time and its place in that text.
+// The zero value is empty.
+type Tape struct {
+	steps   []step
+	items   []*item
+	streams map[stream]uint32 // the item of each
+	bytes   int               // of all texts, as Add counts them
+}
+
+// item is an event that is no delta, or what the deltas of one text have in common.
+type item struct {
+	event turn.Event
+	text  strings.Builder // of the deltas
+}
+
+// stream names a text that comes in deltas.
+type stream struct {
+	kind                turn.Kind
+	session, turn, item string
+}
+
+// step is one event.
+type step struct {
+	after    time.Duration // its item's time
+	item     uint32
+	from, to uint32 // in its item's text
+}
+
+// TapeOf returns a tape of some events.
+func TapeOf(events ...turn.Event) *Tape {
+	t := &Tape{steps: make([]step, 0, len(events))}
+	for _, e := range events {
+		t.add(e)
+	}
+	return t
+}
+
+func (t *Tape) add(e turn.Event) {
+	if !isDelta(e.Kind) {
+		t.steps = append(t.steps, step{item: t.addItem(e)})
+		return
+	}
+	key := stream{e.Kind, e.Session, e.Turn, e.Item}
+	index, ok := t.streams[key]
+	if !ok {
+		if t.streams == nil {
+			t.streams = map[stream]uint32{}
+		}
+		index = t.addItem(turn.Event{Kind: e.Kind, Session: e.Session, Turn: e.Turn, Item: e.Item, Time: e.Time})
+		t.streams[key] = index
+	}
+	it := t.items[index]
+	from := it.text.Len()
+	it.text.WriteString(e.Text)
+	t.steps = append(t.steps, step{e.Time.Sub(it.event.Time), index, uint32(from), uint32(it.text.Len())})
+}
+
+func (t *Tape) addItem(e turn.Event) uint32 {
+	t.items = append(t.items, &item{event: e})
+	return uint32(len(t.items) - 1)
+}
+
+// Len counts the events.
+func (t *Tape) Len() int { return len(t.steps) }
+
+// At returns an event by its index.
+func (t *Tape) At(i int) turn.Event {
+	s := t.steps[i]
+	it := t.items[s.item]
+	e := it.event
+	if isDelta(e.Kind) {
+		e.Time, e.Text = e.Time.Add(s.after), it.text.String()[s.from:s.to]
+	}
+	return e
+}
+
+// Ended reports whether the tape reaches the end of a turn.
+func (t *Tape) Ended() bool {
+	return slices.ContainsFunc(t.items, func(it *item) bool { return it.event.Kind == turn.Ended })
+}
+
+// Mask hides secrets. A secret can span deltas, so the deltas of a text that holds one become a single delta.
+func (t *Tape) Mask(mask func(string) string) {
+	joined := make([]bool, len(t.items))
+	for i, it := range t.items {
+		if !isDelta(it.event.Kind) {
+			it.event = it.event.MapText(mask)
+		} else if masked := mask(it.text.String()); masked != it.text.String() {
+			it.text.Reset()
+			it.text.WriteString(masked)
+			joined[i] = true
+		}
+	}
+	kept := t.steps[:0]
+	for _, s := range t.steps {
+		if joined[s.item] {
+			if s.from > 0 || s.to == 0 { // it is not the first with any text
+				continue
+			}
+			s.to = uint32(t.items[s.item].text.Len())
+		}
+		kept = append(kept, s)
+	}
+	t.steps = kept
+}
+
+// Mask is Tape.Mask for a slice. It works in place, and returns the events that remain.
+func Mask(events []turn.Event, mask func(string) string) []turn.Event {
+	t := TapeOf(events...)
+	t.Mask(mask)
+	for i := range t.Len() {
+		events[i] = t.At(i)
+	}
+	return events[:t.Len()]
+}
+
+func isDelta(kind turn.Kind) bool {
+	return kind == turn.TextDelta || kind == turn.ReasoningDelta || kind == turn.OutputDelta
+}

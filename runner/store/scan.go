@@ -1,0 +1,33 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+
+	"fcb/runner/turn"
+)
+
+// ScanEvents passes a turn's recorded events to use, in order and each with its size as JSON, and keeps none.
+func (s *Store) ScanEvents(ctx context.Context, t Turn, use func(e turn.Event, size int) error) error {
+	_, err := Collect(ctx, s, func(rows *sql.Rows, _ *struct{}) error {
+		var lines sql.RawBytes
+		if err := rows.Scan(&lines); err != nil {
+			return err
+		}
+		var event turn.Event
+		for line := range bytes.Lines(lines) {
+			event = turn.Event{Session: t.Session, Turn: t.ID}
+			if err := json.Unmarshal(line, &event); err != nil {
+				return s.damaged(fmt.Errorf("turn %s: %w", t.ID, err))
+			}
+			if err := use(event, len(line)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, `SELECT lines FROM events WHERE turn = ? ORDER BY seq`, t.ID)
+	return err
+}
