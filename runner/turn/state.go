@@ -61,7 +61,8 @@ type State struct {
 	Retry   string // why the model is being asked again, until it goes on
 	End     *End   // nil while the turn runs
 
-	items map[itemKey]*Block
+	items    map[itemKey]*Block
+	streamed []*Block // the texts that a retry may have to blank
 }
 
 type itemKey struct {
@@ -81,7 +82,7 @@ func (s *State) Apply(e Event) {
 	case e.Kind == Heard && e.Message != nil:
 		s.add(&Block{Kind: UserBlock, Message: e.Message, Done: true, Start: e.Time})
 	case e.Kind == TextDelta:
-		s.item(TextBlock, e.Item, e.Time).text.WriteString(e.Text)
+		s.stream(TextBlock, e)
 	case e.Kind == TextDone:
 		s.item(TextBlock, e.Item, e.Time).finish(e.Time, e.Text)
 	case e.Kind == Answered:
@@ -89,7 +90,7 @@ func (s *State) Apply(e Event) {
 		b.finish(e.Time, e.Text)
 		b.Answer = true
 	case e.Kind == ReasoningDelta:
-		s.item(ReasoningBlock, e.Item, e.Time).text.WriteString(e.Text)
+		s.stream(ReasoningBlock, e)
 	case e.Kind == ReasoningDone:
 		s.item(ReasoningBlock, e.Item, e.Time).finish(e.Time, e.Text)
 	case e.Kind == ToolUpdated && e.Tool != nil:
@@ -121,7 +122,7 @@ func (s *State) Apply(e Event) {
 		s.add(&Block{Kind: FileBlock, File: e.File, Done: true, Start: e.Time})
 	case e.Kind == Noticed && e.Notice != nil:
 		s.add(&Block{Kind: NoticeBlock, Notice: e.Notice, Done: true, Start: e.Time})
-	case e.Kind == Ended && e.End != nil:
+	case e.Kind == Ended && e.End != nil && s.End == nil:
 		s.end(e)
 	}
 }
@@ -146,15 +147,24 @@ func (s *State) item(kind BlockKind, id string, at time.Time) *Block {
 	return b
 }
 
+func (s *State) stream(kind BlockKind, e Event) {
+	b := s.item(kind, e.Item, e.Time)
+	if b.text.Len() == 0 && e.Text != "" {
+		s.streamed = append(s.streamed, b)
+	}
+	b.text.WriteString(e.Text)
+}
+
 // retry blanks unfinished text, which the model is about to stream again.
 func (s *State) retry(e Event) {
 	s.Retry = e.Text
-	for _, b := range s.Blocks {
-		if !b.Done && (b.Kind == TextBlock || b.Kind == ReasoningBlock) {
+	for _, b := range s.streamed {
+		if !b.Done {
 			b.text.Reset()
 			b.Revision++
 		}
 	}
+	s.streamed = nil
 }
 
 // end closes what Codex left open, and makes sure that the answer has a block.
