@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -97,9 +96,7 @@ func (o *serveOptions) start(c *cobra.Command, g *globals) error {
 		return err
 	}
 	useZone(cfg)
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50) // the heap is small, so collecting it twice as often costs little and saves a quarter of it
-	}
+	defaultGCPercent(50) // the heap is small, so collecting it twice as often costs little and saves a quarter of it
 	if p.program, err = ownPath(); err != nil {
 		return err
 	}

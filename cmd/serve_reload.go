@@ -98,6 +98,7 @@ func (s *server) Reload() (control.Reloaded, error) {
 	if err := s.bots.Reconfigure(s.ctx, cfg); err != nil {
 		done.Warnings = append(done.Warnings, fmt.Sprintf("not every bot has been brought up to date: %v; reload again", err))
 	}
+	done.Bots = s.Bots(s.ctx)
 	s.log.Info("reloaded the configuration", "changes", done.Changes)
 	for i, warning := range done.Warnings {
 		done.Warnings[i] = s.stack.Engine.Mask(warning)

@@ -39,6 +39,7 @@ type Reloaded struct {
 	File     string   `json:"file"`
 	Changes  []string `json:"changes,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	Bots     []Bot    `json:"bots,omitempty"` // as they are now
 }
 
 // Bot describes a project's connection to Feishu.
