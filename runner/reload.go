@@ -37,7 +37,7 @@ func (e *Engine) Recheck(ctx context.Context) error {
 		})
 		box.recorder.sync(ctx)
 	}
-	e.wakeJobs()
+	e.scheduler.Wake()
 	return e.recoverSessions(ctx)
 }
 

@@ -17,6 +17,7 @@ import (
 
 // Submit implements Client.
 func (e *Engine) Submit(ctx context.Context, in Input) error {
+	e.locales.note(in)
 	return e.admit(ctx, &session.Input{Input: complete(in)}, nil)
 }
 

@@ -12,7 +12,7 @@ import (
 
 // Migrate creates the tables, or brings them up to date.
 func Migrate(ctx context.Context, db *store.Store) error {
-	return db.Migrate(ctx, "feishu", []string{schema, gapsSchema, topicsSchema})
+	return db.Migrate(ctx, "feishu", []string{schema, gapsSchema, topicsSchema, answersSchema})
 }
 
 // Times are Unix milliseconds.
@@ -140,6 +140,7 @@ func Prune(tx *store.Tx, now time.Time) error {
 		`DELETE FROM feishu_background WHERE at < ?`:               BackgroundAge,
 		`DELETE FROM feishu_chats WHERE last < ? AND thread != ''`: BackgroundAge,
 		`DELETE FROM feishu_sent WHERE at < ?`:                     sentAge,
+		`DELETE FROM feishu_answers WHERE at < ?`:                  sentAge,
 		`DELETE FROM feishu_cards WHERE at < ?`:                    sentAge,
 	} {
 		if err := tx.Run(query, now.Add(-age).UnixMilli()); err != nil {

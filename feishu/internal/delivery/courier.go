@@ -122,6 +122,7 @@ func (c *courier) shareAnswer(ctx context.Context, it item, answer string) {
 // conclude sends a reply and closes the turn's card. The reply starts in the
 // card if it may and can; otherwise the card is left showing stub.
 func (c *courier) conclude(ctx context.Context, it item, reply card.Reply, stub card.Message, apart bool) []*task {
+	c.noteAnswer(ctx, it, len(reply.Messages))
 	open := it.live.takeCard()
 	if open == nil {
 		open = c.orphans.take(it.Turn)
