@@ -1,0 +1,2 @@
+// Package scheduletest tests schedules through the built fcb.
+package scheduletest
