@@ -117,9 +117,11 @@ func (s *simulation) unanswered(threads []thread) []*utterance {
 
 // toldWhyNot reports whether a bot has answered this very message with bad news, or with a /reset since.
 func (r *room) toldWhyNot(asked feishutest.Message, bot *feishutest.App) bool {
-	return r.wasReset(asked.At, bot) || slices.ContainsFunc(r.repliesTo(asked.ID), func(m feishutest.Message) bool {
-		return containsAny(m.Text, cardWords.Failed, cardWords.Interrupted, cardWords.Cut, engineWords.NotSent, "It is not known whether")
-	})
+	return r.wasReset(asked.At, bot) || slices.ContainsFunc(r.repliesTo(asked.ID), isBadNews)
+}
+
+func isBadNews(m feishutest.Message) bool {
+	return containsAny(m.Text, cardWords.Failed, cardWords.Interrupted, cardWords.Cut, engineWords.NotSent, "It is not known whether")
 }
 
 func (r *room) wasReset(since time.Time, bot *feishutest.App) bool {
@@ -247,9 +249,11 @@ func (s *simulation) checkCards() {
 }
 
 func (s *simulation) runningCards() (running []feishutest.Message) {
+	jobs := engineWords.Jobs
+	lasting := []string{engineWords.Continue, jobs.Run, jobs.Pause, jobs.Resume, jobs.Cancel}
 	for _, r := range s.rooms {
 		running = append(running, slices.DeleteFunc(r.shown(), func(m feishutest.Message) bool {
-			return !m.Streaming && !slices.ContainsFunc(m.Buttons, func(b feishutest.Button) bool { return b.Label != engineWords.Continue })
+			return !m.Streaming && !slices.ContainsFunc(m.Buttons, func(b feishutest.Button) bool { return !slices.Contains(lasting, b.Label) })
 		})...)
 	}
 	return running

@@ -52,6 +52,9 @@ func (m *model) reply(req scripted.Request) scripted.Reply {
 	if outage := m.outage.Load(); outage != nil {
 		return *outage
 	}
+	if job, recurs := strings.CutSuffix(req.LastUser(), " once more"); recurs {
+		return m.answer(job, 5, "")
+	}
 	if tag == "" && !strings.HasSuffix(req.LastUser(), engineWords.ContinueText) {
 		return scripted.Reply{Text: "A summary, for /compact."}
 	}

@@ -116,7 +116,7 @@ type utterance struct {
 // talk has somebody say something. A third of the time it is in the room that
 // spoke last, where a turn is probably running.
 func (s *simulation) talk(dice *rand.Rand) {
-	r := pick(dice, s.rooms[:len(s.rooms)-1])
+	r := pick(dice, s.crowd)
 	u := &utterance{room: r, bot: pick(dice, r.bots), word: pick(dice, orders), attaches: dice.IntN(5) == 0}
 	if dice.IntN(3) == 0 && s.last != nil {
 		r, u.room, u.bot = s.last.room, s.last.room, s.last.bot
@@ -139,7 +139,7 @@ func (s *simulation) talk(dice *rand.Rand) {
 }
 
 func (s *simulation) say(from *feishutest.User, u *utterance) {
-	u.tag = fmt.Sprintf("%sq%04d", u.room.name, s.tags.Add(1))
+	u.tag = s.newTag(u.room)
 	text := u.tag + " " + u.word
 	content := feishutest.Text(text)
 	switch {
@@ -168,6 +168,8 @@ func (s *simulation) say(from *feishutest.User, u *utterance) {
 	defer s.mu.Unlock()
 	s.sent = append(s.sent, u)
 }
+
+func (s *simulation) newTag(r *room) string { return fmt.Sprintf("%sq%04d", r.name, s.tags.Add(1)) }
 
 func (u *utterance) fileName() string { return u.tag + ".txt" }
 

@@ -42,17 +42,19 @@ const patience = 3 * time.Minute
 // in which order; how they interleave is left to the machine.
 type simulation struct {
 	*fcbtest.Host
-	t     *testing.T
-	seed  uint64
-	began time.Time
-	bots  []*feishutest.App
-	guest *feishutest.User // may ask, but not approve
-	rooms []*room
-	quiet *room // the last of them, where only faults speak
-	model *model
-	hands *hands
-	tags  atomic.Int32
-	last  *utterance // of the crowd's talk
+	t          *testing.T
+	seed       uint64
+	began      time.Time
+	bots       []*feishutest.App
+	guest      *feishutest.User // may ask, but not approve
+	rooms      []*room
+	crowd      []*room // those in which people talk at random
+	quiet      *room   // where only faults speak
+	unattended *unattended
+	model      *model
+	hands      *hands
+	tags       atomic.Int32
+	last       *utterance // of the crowd's talk
 
 	speaking sync.Mutex // held while a message is sent
 
@@ -95,6 +97,7 @@ func (s *simulation) run(size size) {
 	for i, fault := range faults {
 		s.round(i, fault, (i+1)*size.messages/len(faults)-i*size.messages/len(faults))
 	}
+	s.unattended.cancelJobs()
 	s.probe()
 	s.settle()
 	s.awaitStragglers()
@@ -103,6 +106,8 @@ func (s *simulation) run(size size) {
 	threads := readThreads(t, s.CodexHome)
 	s.checkRequests(threads)
 	s.checkAttachments(threads)
+	s.unattended.checkJobs(threads)
+	s.unattended.checkSends(threads)
 	s.checkCommands()
 	s.checkAnswers(threads)
 	s.checkCards()
@@ -127,16 +132,24 @@ func newSimulation(t *testing.T, seed uint64, chats int) *simulation {
 	for i := range chats {
 		s.rooms = append(s.rooms, s.newRoom(i))
 	}
-	member := s.Feishu.NewUser("Member")
-	s.allow(member)
-	s.quiet = &room{
-		name: fmt.Sprintf("c%03d", chats), chat: s.Feishu.Private(member, s.Bot), bots: s.bots[:1],
-		people: []*feishutest.User{member}, stranger: s.Feishu.NewUser("Stranger"), clock: time.Now(),
-	}
-	s.rooms = append(s.rooms, s.quiet)
+	s.crowd, s.quiet = s.rooms, s.addPrivateRoom()
+	s.quiet.clock = time.Now()
+	s.unattended = s.newUnattended()
 	t.Cleanup(s.killStrays)
 	t.Cleanup(s.keepEvidence)
 	return s
+}
+
+// addPrivateRoom adds a member's private chat with the first bot.
+func (s *simulation) addPrivateRoom() *room {
+	member := s.Feishu.NewUser("Member")
+	s.allow(member)
+	r := &room{
+		name: fmt.Sprintf("c%03d", len(s.rooms)), chat: s.Feishu.Private(member, s.Bot), bots: s.bots[:1],
+		people: []*feishutest.User{member}, stranger: s.Feishu.NewUser("Stranger"),
+	}
+	s.rooms = append(s.rooms, r)
+	return r
 }
 
 func (s *simulation) allow(user *feishutest.User) {
@@ -157,6 +170,8 @@ func (s *simulation) round(n int, f fault, messages int) {
 			s.talk(dice)
 		}
 	})
+	s.unattended.addJob(s.dice("job", n))
+	talk.Go(func() { s.unattended.runScript(s.dice("script", n)) })
 	dice := s.dice("fault", n)
 	time.Sleep(upTo(dice, 400*time.Millisecond))
 	s.note("fault: %s", f.name)

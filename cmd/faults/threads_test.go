@@ -27,7 +27,9 @@ type thread []*codexTurn
 func readThreads(t *testing.T, codexHome string) (threads []thread) {
 	files, err := filepath.Glob(filepath.Join(codexHome, "sessions", "*", "*", "*", "*.jsonl"))
 	must(t, err)
-	for _, file := range files {
+	archived, err := filepath.Glob(filepath.Join(codexHome, "archived_sessions", "*.jsonl"))
+	must(t, err)
+	for _, file := range append(files, archived...) {
 		data, err := os.ReadFile(file)
 		must(t, err)
 		threads = append(threads, parseThread(string(data)))

@@ -168,6 +168,12 @@ func (h *Host) Command(args ...string) *exec.Cmd {
 		h.tb.Fatal(err)
 	}
 	h.Write("bridge.json", file)
+	return h.Again(args...)
+}
+
+// Again is Command with bridge.json as it stands, which is safe while another goroutine changes File.
+func (h *Host) Again(args ...string) *exec.Cmd {
+	h.tb.Helper()
 	cmd := exec.Command(cmp.Or(h.Program, Binary(h.tb)), args...)
 	cmd.Env, cmd.Dir = append(os.Environ(), h.env...), h.Project().Path
 	return cmd
