@@ -163,6 +163,3 @@ func (e *Engine) archiveEarlierRuns(key string) error {
 func (w world) Proposal(when, request string, now time.Time) (turn.Notice, error) {
 	return command.Propose(w.place.say(), when, w.Mask(request), now.In(w.place.zone()))
 }
-
-// wakeJobs has the scheduler look again.
-func (e *Engine) wakeJobs() { e.scheduler.Wake() }

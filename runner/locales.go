@@ -9,19 +9,14 @@ type locales struct{ bySession sync.Map }
 func terminalOf(key Key) Key { return Key{Project: key.Project, Place: key.Place, Chat: key.Chat} }
 
 func (l *locales) note(in Input) {
-	switch key, _ := ParseKey(in.Session); {
-	case key.Place != Local || in.Route != "":
-	case in.Locale == "":
-		l.bySession.Delete(terminalOf(key))
-	default:
+	if key, _ := ParseKey(in.Session); key.Place == Local && in.Route == "" {
 		l.bySession.Store(terminalOf(key), in.Locale)
 	}
 }
 
-// of returns "" for a session that has asked for no language.
-func (l *locales) of(key Key) string {
-	if locale, ok := l.bySession.Load(terminalOf(key)); ok {
-		return locale.(string)
-	}
-	return ""
+// of reports false for a chat's session, and for one that no terminal has written to since fcb started.
+func (l *locales) of(key Key) (_ string, known bool) {
+	stored, _ := l.bySession.Load(terminalOf(key))
+	locale, known := stored.(string)
+	return locale, known
 }

@@ -48,11 +48,13 @@ func (e *Engine) renew(p place) {
 	}
 }
 
+// say is in a terminal's language, and otherwise in that of the bot, through which it reaches people.
 func (p place) say() *words.Table {
-	if bot := p.config.Current().BotOf(p.key.Project); p.key.Place != Local && bot != nil {
-		return words.For(bot.Feishu.Locale)
+	locale, known := p.locales.of(p.key)
+	if bot := p.config.Current().BotOf(p.key.Project); !known && bot != nil {
+		locale = bot.Feishu.Locale
 	}
-	return words.For(p.locales.of(p.key))
+	return words.For(locale)
 }
 
 func (p place) zone() *time.Location { return p.config.Current().Zone() }
