@@ -63,7 +63,10 @@ type Host struct {
 
 // File is the part of bridge.json that tests set.
 type File struct {
-	Timezone  string               `json:"timezone,omitempty"`
+	Timezone string `json:"timezone,omitempty"`
+	Backup   struct {
+		Dest string `json:"dest"`
+	} `json:"backup,omitzero"`
 	CodexPath string               `json:"codexPath"`
 	Projects  map[string]*Project  `json:"projects"`
 	Providers map[string]*Provider `json:"providers"`
