@@ -81,6 +81,13 @@ func (f *feed) runningAtFirst() string {
 	return ""
 }
 
+// holdsStart reports whether a turn's start waits for a listener.
+func (f *feed) holdsStart(codexTurn string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.ContainsFunc(f.early, func(n news) bool { return n.Method == codex.TurnStarted && n.Turn.ID == codexTurn })
+}
+
 // takeEarly returns what has come so far, which a listener then does not get.
 func (f *feed) takeEarly() (early []news) {
 	f.mu.Lock()

@@ -63,7 +63,9 @@ func (l *lease) Recall(ctx context.Context, unheard []Work) (past Past, _ error)
 	}
 	turns, err := l.srv.LastTurns(ctx, l.info.Thread, recentTurns)
 	for _, stored := range slices.Backward(turns) {
-		past.Turns = append(past.Turns, l.guard.translator().Stored(stored))
+		t := l.guard.translator().Stored(stored)
+		t.Awaited = l.feed.holdsStart(t.ID)
+		past.Turns = append(past.Turns, t)
 	}
 	if !slices.ContainsFunc(past.Turns, func(t translate.Turn) bool { return !t.Completed }) {
 		return past, err

@@ -271,7 +271,7 @@ func (m *Machine) reconciled(past host.Past, err error) {
 		}
 	case r.stopAsked:
 		m.finish(turn.End{Status: turn.Interrupted})
-	case err == nil && r.diedBetweenTurns(past): // it meets its setback again if that still stands
+	case err == nil && r.diedBetweenTurns(): // it meets its setback again if that still stands
 		m.overcome(&translate.Setback{})
 	case r.failure != "":
 		m.finish(turn.End{Status: turn.Failed, Reason: r.failure, Actions: m.continueActions()})

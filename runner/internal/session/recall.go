@@ -39,15 +39,18 @@ func (m *Machine) takeRejoined(e Rejoined) {
 // run of its own, and leaves the inputs unsure for the next round.
 func (m *Machine) catchUp(past host.Past, err error) (completed bool) {
 	var lastCut string
-	for _, t := range past.Turns {
+	closed := slices.IndexFunc(past.Turns, func(t translate.Turn) bool { return t.ID == m.row.Memory.LastTurn })
+	for i, t := range past.Turns {
 		// Codex can have begun a turn for an input before the disk had that turn.
 		hasInput := slices.ContainsFunc(t.Reports, m.echoesUnsure)
 		unrecorded := hasInput && !m.thread.isListening() && t.ID != m.lastCodexTurn
 		if unrecorded && m.run == nil {
 			m.begin(nil)
 		}
-		if hasInput && m.run != nil && m.run.CodexTurn == "" {
-			m.run.CodexTurn = t.ID
+		// A Continue has no echo, so its turn is known only as one that has done something since the failure.
+		wentOn := i > closed && !t.Awaited && (t.Completed || len(t.Reports) > 0)
+		if r := m.run; r != nil && r.CodexTurn == "" && (hasInput || r.between && wentOn) {
+			r.CodexTurn = t.ID
 		}
 		ours := m.run != nil && m.run.CodexTurn == t.ID
 		if unrecorded && !ours {

@@ -28,11 +28,11 @@ type run struct {
 	failure   string    // why its turn failed, as read back from the thread
 	vetoedBy  string    // a hook's reason for keeping its starter from the model
 
-	guest    bool              // it has heard someone who is no owner
+	guest    bool              // it works for someone who is no owner
 	setbacks []translate.Fault // that it has gone on after
 	repair   translate.Fault   // the last of them, until the thread is loaded anew
 	notes    []string          // that tell of them
-	between  bool              // its turn has failed, and the one that goes on from there has yet to start
+	between  bool              // its turn has failed, and the Continue that goes on from there has yet to start one
 
 	recorded map[string]int // how often an earlier engine has recorded the end of each item
 	endedAt  time.Time      // if that was while no engine listened
@@ -74,7 +74,7 @@ func (r *run) startsWith(in *Input) bool { return r != nil && r.starter == in }
 func (r *run) restartWith(in *Input) {
 	r.starter, r.Route, r.CodexTurn, r.failure = in, in.Route, "", ""
 	if !in.isOurs() {
-		r.action, r.plan = in.Action, in.Plan
+		r.action, r.plan, r.guest = in.Action, in.Plan, r.guest || in.Guest()
 	}
 	if in.Action != "" && !in.isOurs() {
 		r.command = strings.TrimSpace("/" + string(in.Action) + " " + in.Prompt)
@@ -102,13 +102,15 @@ func (r *run) reachedCodex() bool {
 // neverArrived reports whether a lost run can begin again with next, the first input that the model lacks.
 func (r *run) neverArrived(next *Input) bool {
 	alike := next != nil && next.unsent() && next.Route == r.Route && (r.action == "" || r.action == next.Action)
-	return alike && (r.CodexTurn == "" && r.setbacks == nil || r.starter == next)
+	return alike && (r.isFresh() || r.starter == next)
 }
 
+// isFresh reports whether the run has had no turn of Codex's, as far as is known.
+func (r *run) isFresh() bool { return r.CodexTurn == "" && r.setbacks == nil && !r.between }
+
 // diedBetweenTurns reports whether an engine died under the run while that was on its way to another provider.
-func (r *run) diedBetweenTurns(past host.Past) bool {
-	n := len(past.Turns)
-	return r.between && r.setbacks == nil && (n == 0 || past.Turns[n-1].Failure != "")
+func (r *run) diedBetweenTurns() bool {
+	return r.between && r.setbacks == nil && (r.CodexTurn == "" || r.failure != "")
 }
 
 // isTurn reports whether one of Codex's turns is this run's. A review ends under another id than it starts.
@@ -186,16 +188,23 @@ func (m *Machine) endRun(end turn.End) {
 	r.Status, r.Duration, m.row.Active = end.Status, end.Duration, m.now
 	if r.CodexTurn != "" {
 		m.row.Turns++
-		m.lastCodexTurn, m.row.Memory.LastTurn = r.CodexTurn, r.CodexTurn
 	}
+	m.closeCodexTurn()
 	m.saveRun()
 	m.save(m.row)
 	m.emit(turn.Event{Kind: turn.Ended, End: &end})
 }
 
+// closeCodexTurn notes that the run's turn is dealt with, if it has one, so that no later engine takes it up.
+func (m *Machine) closeCodexTurn() {
+	if id := m.run.CodexTurn; id != "" {
+		m.lastCodexTurn, m.row.Memory.LastTurn = id, id
+	}
+}
+
 // cutEnd ends a turn that Codex or fcb stopped under. It is not run again, since its commands may have had effects.
 func (m *Machine) cutEnd(why string) turn.End {
-	if m.run.CodexTurn == "" && m.run.setbacks == nil {
+	if m.run.isFresh() {
 		return turn.End{Status: turn.Cut, Reason: why}
 	}
 	return turn.End{Status: turn.Cut, Reason: why + " " + m.say.HowToContinue, Actions: m.continueActions()}

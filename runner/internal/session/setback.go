@@ -49,10 +49,12 @@ func (m *Machine) carryOn(s *translate.Setback) {
 		in = &Input{Input: api.Input{ID: m.world.NewID(), Route: r.Route, Owner: !r.guest, Sent: m.now}, Action: host.Continue}
 		m.queue = slices.Insert(m.queue, 0, in)
 	}
-	in.attempts, m.lastCodexTurn = 0, r.CodexTurn
+	in.attempts = 0
+	m.closeCodexTurn()
 	r.restartWith(in)
-	r.repair, r.between = s.Fault, true
-	m.rememberRun()
+	r.repair, r.between = s.Fault, in.isOurs()
+	m.saveRun()
+	m.save(m.row)
 }
 
 func (m *Machine) describeSetback(s *translate.Setback) string {

@@ -135,6 +135,7 @@ type Turn struct {
 	ID        string
 	Completed bool
 	Failure   string // why it failed, if it did
+	Awaited   bool   // its own reports are still to come, from its start
 	Reports   []Report
 }
 

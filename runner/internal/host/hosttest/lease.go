@@ -81,6 +81,7 @@ func (l *Lease) Recall(context.Context, []host.Work) (past host.Past, _ error) {
 	}
 	for _, t := range l.Thread.Turns {
 		stored := translate.Turn{ID: t.ID, Completed: t.Status == turn.Completed, Reports: slices.Clone(t.Items)}
+		stored.Awaited = l.handle == nil && slices.Contains(l.reports, translate.Report(translate.TurnStarted{Turn: t.ID}))
 		if t.Status == turn.Failed {
 			stored.Failure = "the provider has failed"
 		}
