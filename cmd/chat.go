@@ -20,6 +20,7 @@ import (
 	"fcb/runner/config"
 	"fcb/runner/control"
 	"fcb/runner/secret"
+	"fcb/runner/words"
 	"fcb/tui"
 )
 
@@ -31,7 +32,19 @@ type chatOptions struct {
 	json     bool
 	messages []string
 	images   []string
+
+	env []string // as fcb was given it, without what the env files add
 }
+
+// locale is the host's, but for JSON, which programs read.
+func (o *chatOptions) locale() string {
+	if o.json {
+		return config.LocaleEN
+	}
+	return words.HostLocale()
+}
+
+func (o *chatOptions) say() *words.Terminal { return &words.For(o.locale()).Terminal }
 
 func newChatCommand(g *globals) *cobra.Command {
 	var o chatOptions
@@ -79,6 +92,7 @@ func (o *chatOptions) run(c *cobra.Command, g *globals) error {
 	if err := o.checkImages(); err != nil {
 		return err
 	}
+	o.env = os.Environ()
 	cfg, err := g.loadConfig(c.ErrOrStderr())
 	if err != nil {
 		return err
@@ -91,26 +105,26 @@ func (o *chatOptions) converse(c *cobra.Command, g *globals, cfg *config.Config,
 	if err != nil {
 		return err
 	}
-	link.Ways = g.waysToAModel(cfg)
+	link.Ways = g.waysToAModel(o.say(), cfg)
 	if message != "" || o.json || !isTerminal(os.Stdout) || os.Getenv("TERM") == "dumb" {
 		return errors.Join(o.runPlain(c, g, link, message), link.close())
 	}
-	link.Version, link.Notes, link.Images = Version(), cfg.Warnings, o.images
+	link.Version, link.Notes, link.Images, link.Env = Version(), cfg.Warnings, o.images, cfg.WithoutSecrets(o.env)
 	if link.Mask = secretMask(cfg); !o.demo {
 		link.History = filepath.Join(cfg.Home, "history.jsonl")
 	}
 	outcome, err := tui.Chat(c.Context(), link.Options)
 	if outcome.Session != "" && !o.demo {
-		invitation := "To continue"
+		invitation := o.say().ToContinue
 		if outcome.Running && link.Served(outcome.Session) {
-			invitation = "The turn goes on. To return"
+			invitation = o.say().ToReturn
 		}
-		fmt.Fprintf(c.ErrOrStderr(), "%s: %s\n", invitation, g.fcbCommand("chat", "--session", outcome.Session))
+		fmt.Fprintf(c.ErrOrStderr(), invitation+"\n", g.fcbCommand("chat", "--session", outcome.Session))
 	}
 	if err := errors.Join(err, link.close()); err != nil || !outcome.WantDemo {
 		return err
 	}
-	return (&chatOptions{demo: true}).converse(c, g, cfg, "")
+	return (&chatOptions{demo: true, env: o.env}).converse(c, g, cfg, "")
 }
 
 // secretMask hides fcb's secrets and Codex's login in text that is kept or shared.
@@ -212,14 +226,14 @@ func startEngine(ctx context.Context, cfg *config.Config, open func(context.Cont
 	return &chatLink{tui.Options{Client: router, Served: router.Served, Ready: stack.Engine.Ready}, stack.Close}, nil
 }
 
-// lastSession is never a task's, since the conversation may have left that task without a further turn.
+// lastSession is never a recurring job's. Nor is it a task's, since the conversation may have left that task without a further turn.
 func lastSession(ctx context.Context, engine runner.Client, project string) (string, error) {
 	sessions, err := engine.Sessions(ctx)
 	if err != nil {
 		return "", err
 	}
 	for _, s := range sessions {
-		if key, _ := runner.ParseKey(s.Key); key.Project == project && key.Place == runner.Local && !s.Active.IsZero() {
+		if key, _ := runner.ParseKey(s.Key); key.Project == project && key.Place == runner.Local && key.Job == "" && !s.Active.IsZero() {
 			key.Topic = ""
 			return key.String(), nil
 		}

@@ -28,6 +28,15 @@ func (o *chatOptions) readMessage(ctx context.Context, stdin io.Reader) (string,
 	} else if len(parts) == 0 {
 		parts = []string{"-"}
 	}
+	message, err := joinMessage(ctx, parts, stdin)
+	if err == nil && strings.TrimSpace(message) == "" {
+		return "", usagef("the message is empty; give one with -m, or run fcb chat in a terminal")
+	}
+	return message, err
+}
+
+// joinMessage makes paragraphs of what -m gave, with standard input in the place of -.
+func joinMessage(ctx context.Context, parts []string, stdin io.Reader) (string, error) {
 	for i, part := range parts {
 		if part != "-" {
 			continue
@@ -40,9 +49,6 @@ func (o *chatOptions) readMessage(ctx context.Context, stdin io.Reader) (string,
 		parts[i] = strings.TrimRight(string(text), "\r\n")
 	}
 	message := strings.Join(parts, "\n\n")
-	if strings.TrimSpace(message) == "" {
-		return "", usagef("the message is empty; give one with -m, or run fcb chat in a terminal")
-	}
 	return message, tui.CheckSize(len(message))
 }
 
@@ -80,7 +86,7 @@ func (o *chatOptions) checkImages() (err error) {
 // runPlain sends one message, or without one each line that is typed.
 func (o *chatOptions) runPlain(c *cobra.Command, g *globals, link *chatLink, message string) error {
 	ctx, stderr, keyboard := c.Context(), c.ErrOrStderr(), bufio.NewReader(c.InOrStdin())
-	if err := checkModel(ctx, link, message); err != nil {
+	if err := o.checkModel(ctx, link, message); err != nil {
 		return err
 	}
 	ask := func(ctx context.Context, question string) (string, error) {
@@ -88,7 +94,7 @@ func (o *chatOptions) runPlain(c *cobra.Command, g *globals, link *chatLink, mes
 		line, err := untilDone(ctx, func() ([]byte, error) { return keyboard.ReadBytes('\n') })
 		return strings.TrimSpace(string(line)), err
 	}
-	plain := tui.Plain{Client: link.Client, Session: link.Session, Out: c.OutOrStdout(), Err: stderr, JSON: o.json, Progress: isTerminal(os.Stderr)}
+	plain := tui.Plain{Client: link.Client, Session: link.Session, Locale: o.locale(), Out: c.OutOrStdout(), Err: stderr, JSON: o.json, Progress: isTerminal(os.Stderr)}
 	if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
 		plain.Confirm = func(ctx context.Context, question string) bool {
 			answer, _ := ask(ctx, question+" [y/N] ") // no answer is a no
@@ -101,7 +107,7 @@ func (o *chatOptions) runPlain(c *cobra.Command, g *globals, link *chatLink, mes
 		}
 		err := plain.Send(ctx, message, o.images)
 		if plain.Session != link.Session && !o.demo {
-			fmt.Fprintln(stderr, "To continue:", g.fcbCommand("chat", "--session", plain.Session))
+			fmt.Fprintf(stderr, o.say().ToContinue+"\n", g.fcbCommand("chat", "--session", plain.Session))
 		}
 		return err
 	}
@@ -121,7 +127,7 @@ func (o *chatOptions) runPlain(c *cobra.Command, g *globals, link *chatLink, mes
 }
 
 // checkModel fails early where Codex would try for long to reach OpenAI without a login.
-func checkModel(ctx context.Context, link *chatLink, message string) error {
+func (o *chatOptions) checkModel(ctx context.Context, link *chatLink, message string) error {
 	if _, _, isCommand := runner.ParseCommand(message); isCommand || link.Ready == nil || link.Demo {
 		return nil
 	}
@@ -132,9 +138,9 @@ func checkModel(ctx context.Context, link *chatLink, message string) error {
 	if !errors.Is(err, runner.ErrNoModel) {
 		return err
 	}
-	lines := []string{"Codex has no login, and no provider is set for this directory."}
+	lines := []string{o.say().NoModel}
 	for _, way := range link.Ways {
-		lines = append(lines, way.Purpose+": "+way.Command)
+		lines = append(lines, way.Purpose+" "+way.Command)
 	}
 	return errors.New(strings.Join(lines, "\n  "))
 }

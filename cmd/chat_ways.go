@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"fcb/runner/config"
+	"fcb/runner/words"
 	"fcb/tui"
 )
 
@@ -21,15 +23,15 @@ func (g *globals) fcbCommand(args ...string) string {
 }
 
 // waysToAModel lists what someone can do whose Codex has no model in this directory.
-func (g *globals) waysToAModel(cfg *config.Config) (ways []tui.Way) {
+func (g *globals) waysToAModel(say *words.Terminal, cfg *config.Config) (ways []tui.Way) {
 	for _, project := range cfg.SortedProjects() {
 		if project.Codex.Provider != "" && ways == nil {
-			ways = append(ways, tui.Way{Purpose: "For a project that has a provider", Command: g.fcbCommand("chat", project.Name)})
+			ways = append(ways, tui.Way{Purpose: say.WayProject, Command: g.fcbCommand("chat", project.Name)})
 		}
 	}
 	return append(ways,
-		tui.Way{Purpose: "For OpenAI's models, with a ChatGPT account", Command: shellquote.Join(codexProgram(cfg.CodexPath), "login")},
-		tui.Way{Purpose: "For another provider, such as GLM or DeepSeek", Command: g.fcbCommand("init")})
+		tui.Way{Purpose: fmt.Sprintf(say.WayLogin, "OpenAI"), Command: shellquote.Join(codexProgram(cfg.CodexPath), "login")},
+		tui.Way{Purpose: fmt.Sprintf(say.WayProvider, "GLM", "DeepSeek"), Command: g.fcbCommand("init")})
 }
 
 // codexProgram names Codex for the user's shell. One in node_modules is on PATH

@@ -23,12 +23,13 @@ type Options struct {
 	Version string   // fcb's
 	Notes   []string // warnings to show at the start
 	Images  []string // attached to the first message
+	Env     []string // of shell commands
 	Ways    []Way    // to a model, should Ready find none
 
 	Served  func(session string) bool                       // whether it runs in `fcb serve`, where turns outlive the chat
 	Ready   func(ctx context.Context, project string) error // optional; see runner.Engine.Ready
 	History string                                          // the file that keeps what was typed; optional
-	Mask    func(string) string                             // hides secrets from that file
+	Mask    func(string) string                             // hides secrets from that file and from a shell command's output
 }
 
 // Way is a shell command that leads to a model.
@@ -41,7 +42,7 @@ type Outcome struct {
 	WantDemo bool   // Codex has no model, and the user took the demo
 }
 
-// drainTime is how long leaving waits for messages that are still on their way to the engine.
+// drainTime is how long leaving waits for messages that are still on their way to the engine, and for a shell command to stop.
 const drainTime = 2 * time.Second
 
 // Chat runs the terminal UI until the user leaves or ctx ends.
@@ -50,9 +51,10 @@ func Chat(ctx context.Context, opts Options) (Outcome, error) {
 	defer cancel()
 	c := newChat(ctx, newTerminal(), opts)
 	err := c.run(ctx, c)
-	select {
-	case <-c.sent:
-	case <-time.After(drainTime):
+	drain(c.sent)
+	if c.shell != nil {
+		c.shell.stop()
+		drain(c.shell.done)
 	}
 	outcome := Outcome{Running: c.transcript.Running() != nil, WantDemo: c.wantDemo}
 	if c.transcript.Latest() != nil {
@@ -61,20 +63,30 @@ func Chat(ctx context.Context, opts Options) (Outcome, error) {
 	return outcome, errors.Join(err, c.fatal)
 }
 
+func drain(done <-chan struct{}) {
+	select {
+	case <-done:
+	case <-time.After(drainTime):
+	}
+}
+
 // chat is the model of the interactive chat.
 type chat struct {
 	screen
 	Options
 	ctx context.Context
 
-	feed     *feed
-	info     runner.Session
-	projects []runner.Project
-	left     []string      // sessions that were on the screen before, where a turn may still run
-	notes    []turn.Notice // said here since the last message, and so in no history
-	offer    offer
+	feed      *feed
+	info      runner.Session
+	infoAsked *time.Time // by the latest refresh, which it also identifies
+	projects  []runner.Project
+	left      []string      // sessions that were on the screen before, where a turn may still run
+	notes     []turn.Notice // said here since the last message, and so in no history
+	offer     offer
+	shell     *shellRun // the latest, for as long as notes are kept
 
 	editor      editor.Editor
+	byHand      byHandMsg
 	history     *editor.History
 	completion  completion
 	waiting     []waiting // sent, but not yet heard
@@ -112,7 +124,7 @@ func newChat(ctx context.Context, t *terminal, opts Options) *chat {
 	sent := make(chan struct{})
 	close(sent)
 	c := &chat{screen: newScreen(t), Options: opts, ctx: ctx, sent: sent, history: editor.OpenHistory(opts.History)}
-	c.destination = newDestination(opts.Session)
+	c.editor, c.destination, c.clicked = editor.New(t.say), newDestination(opts.Session), c.takeButton
 	for _, note := range opts.Notes {
 		c.notes = append(c.notes, turn.Notice{Text: note})
 	}
@@ -127,11 +139,22 @@ func (c *chat) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case resultMsg:
 		cmd = msg()
 	case tea.KeyMsg:
-		cmd = c.key(msg)
+		cmd = tea.Batch(c.key(msg), c.refreshIfOld())
+	case byHandMsg:
+		c.byHand = msg
+	case tickMsg:
+		c.update(msg)
+		if c.shell.running() {
+			c.shell.showOutput(liveOutput)
+		}
 	default:
 		cmd, _ = c.update(msg)
 	}
-	return c, tea.Batch(cmd, c.animate(c.transcript.Running() != nil && c.feed.lost == nil))
+	c.cover = nil
+	if v, shown := c.overlay.(*diffView); shown {
+		c.cover = v.body
+	}
+	return c, tea.Batch(cmd, c.animate(c.shell.running() || c.transcript.Running() != nil && c.feed.lost == nil))
 }
 
 func (c *chat) checkReady() tea.Cmd {
@@ -170,9 +193,34 @@ func (c *chat) note(notice turn.Notice) {
 		return
 	}
 	c.notes = append(c.notes, notice)
-	c.offer.hear(&notice)
+	c.offer.hearReply(&notice)
 	c.transcript.Apply(turn.Event{Kind: turn.Noticed, Notice: &notice})
 }
+
+// forgetNotes keeps what only this terminal has shown from being shown again below a later history.
+func (c *chat) forgetNotes() {
+	c.notes = nil
+	if !c.shell.running() {
+		c.shell = nil
+	}
+}
+
+// takeButton puts a button's text in the editor, for Enter to send.
+func (c *chat) takeButton(button turn.Action) {
+	c.stashText()
+	c.editor.SetText(button.Text)
+}
+
+// stashText empties the editor into the history.
+func (c *chat) stashText() {
+	if !c.editor.Empty() {
+		c.history.Add(c.editor.Entry(), c.Mask)
+	}
+	c.editor.SetText("")
+	c.completion, c.offer.open = completion{}, false
+}
+
+func (c *chat) closeOverlay() { c.overlay = nil }
 
 // dialog returns the dialog that has the keyboard, or nil. A prompt waits for a message that
 // is being written, so that neither a letter in it nor the Enter after it approves anything.

@@ -18,6 +18,7 @@ import (
 	"fcb/runner"
 	"fcb/runner/record"
 	"fcb/runner/turn"
+	"fcb/runner/words"
 )
 
 var approval = turn.Prompt{ID: "p", Kind: turn.ApproveCommand, Subject: "rm -rf build"}
@@ -195,7 +196,7 @@ func TestMessageWaitsOutARestart(t *testing.T) {
 
 func TestSkippedFieldForgetsAnEarlierGo(t *testing.T) {
 	var last turn.Decision
-	form := newPromptDialog(&turn.Prompt{Kind: turn.Form, Fields: []turn.Field{{ID: "port"}, {ID: "host"}}},
+	form := newPromptDialog(words.For("en"), &turn.Prompt{Kind: turn.Form, Fields: []turn.Field{{ID: "port"}, {ID: "host"}}},
 		func(d turn.Decision) tea.Cmd { last = d; return nil })
 	for _, key := range []tea.KeyMsg{{Type: tea.KeyRunes, Runes: []rune("refused")}, {Type: tea.KeyEnter}, {Type: tea.KeyTab}, {Type: tea.KeyTab}, {Type: tea.KeyTab}} {
 		form.key(key)

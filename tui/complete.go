@@ -6,12 +6,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"fcb/runner"
 	"fcb/runner/config"
+	"fcb/runner/words"
 	"fcb/tui/editor"
+	"fcb/tui/ink"
 )
 
 const (
@@ -25,6 +28,9 @@ type completion struct {
 	word    string
 	indexed bool     // the project's files have been asked for, once for each message
 	files   []string // relative to it; a directory's ends in a slash
+
+	asked  bool // the same, of the skills
+	skills []runner.Skill
 }
 
 // key reports whether a key was for the list on offer.
@@ -54,11 +60,15 @@ func (c *chat) complete() tea.Cmd {
 	c.completion.word, c.completion.menu = word, menu{}
 	switch {
 	case c.history.Browsing(&c.editor): // up and down stay with the history
+	case c.editor.Command():
 	case first && strings.HasPrefix(word, "/"):
-		c.completion.items = commandItems(word)
+		c.completion.items = commandItems(c.locale, word)
 	case strings.HasPrefix(word, "@"):
 		c.completion.items = fileItems(word[1:], c.dir(), c.completion.files)
 		return c.indexFiles()
+	case skillStart(word) >= 0:
+		c.completion.items = skillItems(word, c.completion.skills)
+		return c.listSkills()
 	}
 	return nil
 }
@@ -78,10 +88,53 @@ func (c *chat) indexFiles() tea.Cmd {
 	})
 }
 
-func commandItems(prefix string) (items []item) {
-	for _, command := range append(runner.Commands(config.LocaleEN), runner.Command{Name: "quit", Summary: "Leave fcb"}) {
+func (c *chat) listSkills() tea.Cmd {
+	if c.completion.asked {
+		return nil
+	}
+	c.completion.asked = true
+	session := c.Session
+	return async(func() ([]runner.Skill, error) { return c.Client.Skills(c.ctx, session) }, func(skills []runner.Skill, _ error) tea.Cmd {
+		if session != c.Session {
+			return nil
+		}
+		c.completion.skills, c.completion.word = skills, "" // after an error there are none, and /skills says why
+		return c.complete()
+	})
+}
+
+// skillStart finds the "$" that begins a word, or that follows Chinese, which has no spaces. It is -1 if there is none.
+func skillStart(word string) int {
+	at := strings.LastIndexByte(word, '$')
+	if at > 0 && word[at-1] < utf8.RuneSelf {
+		return -1
+	}
+	return at
+}
+
+// skillItems offers the skills whose names begin with what follows "$", and then those that contain it.
+// Letter case counts, so that a variable such as $HOME is left alone.
+func skillItems(word string, skills []runner.Skill) []item {
+	at := skillStart(word) + 1
+	var begin, contain []item
+	for _, skill := range skills {
+		it := item{label: "$" + skill.Name, about: skill.About, value: word[:at] + ink.OneLine(skill.Name) + " "}
+		switch found := strings.Index(skill.Name, word[at:]); {
+		case skill.Name == word[at:]:
+			begin = slices.Insert(begin, 0, it)
+		case found == 0:
+			begin = append(begin, it)
+		case found > 0:
+			contain = append(contain, it)
+		}
+	}
+	return append(begin, contain...)
+}
+
+func commandItems(locale, prefix string) (items []item) {
+	for _, command := range append(runner.Commands(locale), runner.Command{Name: "quit", Summary: words.For(locale).Terminal.Quit}) {
 		if name := "/" + command.Name; !command.ChatOnly && strings.HasPrefix(name, prefix) {
-			it := item{strings.TrimSpace(name + " " + command.Args), command.Summary, name + " "}
+			it := item{label: strings.TrimSpace(name + " " + command.Args), about: command.Summary, value: name + " "}
 			if name == prefix {
 				items = slices.Insert(items, 0, it)
 			} else {

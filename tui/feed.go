@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"fcb/runner"
 	"fcb/runner/turn"
+	"fcb/runner/words"
 	"fcb/tui/ink"
 	"fcb/tui/transcript"
 )
@@ -19,8 +19,6 @@ const (
 	reconnectDelay = 300 * time.Millisecond
 	maxBatch       = 2048 // events between two frames, so that a flood leaves room for keys
 )
-
-var errHungUp = errors.New("the engine hung up")
 
 // feed is one attempt to watch the session.
 type feed struct {
@@ -43,7 +41,8 @@ func (c *chat) open(session string) tea.Cmd {
 func (c *chat) show(session string) tea.Cmd {
 	c.left = append(c.left, c.Session)
 	c.Session, c.info, c.transcript = session, runner.Session{}, transcript.New()
-	c.notes, c.prompts, c.offer, c.completion = nil, nil, offer{}, completion{}
+	c.prompts, c.offer, c.completion = nil, offer{}, completion{}
+	c.forgetNotes()
 	return c.watch()
 }
 
@@ -78,7 +77,7 @@ func (c *chat) watch() tea.Cmd {
 		}
 		f.events, c.projects, c.info = events, projects, info
 		f.history.Banner(c.banner()...)
-		return c.receive(f)
+		return tea.Batch(c.receive(f), c.refresh())
 	})
 }
 
@@ -93,19 +92,6 @@ func (c *chat) reconnect(why error) tea.Cmd {
 	}))
 }
 
-// refresh asks for what the status line shows.
-func (c *chat) refresh() tea.Cmd {
-	session := c.Session
-	return async(func() (runner.Session, error) { return c.Client.Session(c.ctx, session) },
-		func(info runner.Session, err error) tea.Cmd {
-			if err == nil && session == c.Session {
-				c.info = info
-				cmp.Or(c.feed.history, c.transcript).Retitle(c.banner()...)
-			}
-			return nil
-		})
-}
-
 // receive waits for an event, and applies it with all that are ready behind it.
 func (c *chat) receive(f *feed) tea.Cmd {
 	return async(func() (batch []turn.Event, _ error) {
@@ -114,26 +100,27 @@ func (c *chat) receive(f *feed) tea.Cmd {
 				return batch, nil
 			}
 		}
-		return batch, errHungUp
+		return batch, errors.New(c.say.HungUp)
 	}, func(batch []turn.Event, err error) tea.Cmd {
 		if f != c.feed {
 			return nil
 		}
-		var refresh tea.Cmd
+		changed := false
 		for _, event := range batch {
 			if event.Kind == turn.Switched && f.history == nil {
 				return c.watch()
 			}
-			// A task gets its worktree as a turn starts, and another screen can change the mode.
-			if event.Message != nil && c.info.Task != "" || event.End != nil && f.history == nil {
-				refresh = c.refresh()
-			}
+			// A task gets its worktree as a turn starts, and a notice may tell of a background command's end.
+			changed = changed || f.history == nil && (event.Message != nil && c.info.Task != "" || event.End != nil || event.Notice != nil)
 			c.apply(f, event)
 		}
 		if err != nil {
 			return c.reconnect(err)
 		}
-		return tea.Batch(c.receive(f), refresh)
+		if changed {
+			return tea.Batch(c.receive(f), c.refresh())
+		}
+		return c.receive(f)
 	})
 }
 
@@ -143,7 +130,10 @@ func (c *chat) apply(f *feed, e turn.Event) {
 		c.transcript, f.history, f.lost = f.history, nil, nil
 		for _, notice := range c.notes {
 			c.transcript.Apply(turn.Event{Kind: turn.Noticed, Notice: &notice})
-			c.offer.hear(&notice)
+			c.offer.hearReply(&notice)
+		}
+		if c.shell != nil {
+			c.transcript.AddShell(c.shell.shown)
 		}
 	case f.history != nil:
 		f.history.Apply(e)
@@ -152,6 +142,7 @@ func (c *chat) apply(f *feed, e turn.Event) {
 		c.trackStatus(e)
 	}
 	c.trackMessages(e)
+	c.offer.hear(e)
 	f.trackPrompts(e)
 	if f.history == nil {
 		c.showPrompts(f.prompts)
@@ -161,7 +152,7 @@ func (c *chat) apply(f *feed, e turn.Event) {
 func (c *chat) trackStatus(e turn.Event) {
 	switch {
 	case e.Kind == turn.Started:
-		c.notes = nil
+		c.forgetNotes()
 	case e.Usage != nil:
 		c.info.Usage = *e.Usage
 	}
@@ -170,17 +161,14 @@ func (c *chat) trackStatus(e turn.Event) {
 	}
 }
 
-// trackMessages follows what becomes of the messages sent from here, and what can be done next.
+// trackMessages follows what becomes of the messages sent from here.
 func (c *chat) trackMessages(e turn.Event) {
 	switch {
 	case e.Message != nil:
-		c.offer = offer{}
 		c.settle(e.Message.ID)
 	case e.Notice != nil:
-		c.offer.hear(e.Notice)
 		c.settle(e.Notice.Input)
 	case e.End != nil:
-		c.offer = newOffer(e.End.Actions)
 		if e.End.Status != turn.Completed && len(c.waiting) > 0 && c.waiting[0].receipt == nil && !c.waiting[0].command {
 			c.waiting = c.waiting[1:] // it began this turn, which never got to hear it
 		}
@@ -211,7 +199,7 @@ func (c *chat) showPrompts(open []*turn.Prompt) {
 		if i := slices.IndexFunc(c.prompts, func(d *promptDialog) bool { return d.ID == prompt.ID }); i >= 0 {
 			dialogs = append(dialogs, c.prompts[i])
 		} else {
-			dialogs = append(dialogs, newPromptDialog(prompt, c.decide))
+			dialogs = append(dialogs, newPromptDialog(words.For(c.locale), prompt, c.decide))
 		}
 	}
 	if len(dialogs) > 0 && (len(c.prompts) == 0 || c.prompts[0] != dialogs[0]) {

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +20,11 @@ const (
 	session = "shop:local:a"
 	task    = session + ":1-fix"
 )
+
+func TestMain(m *testing.M) {
+	_ = os.Setenv("LC_ALL", "C")
+	os.Exit(m.Run())
+}
 
 // fakeEngine records what it is asked, and plays the events that a test gives it.
 type fakeEngine struct {
@@ -122,7 +128,9 @@ func (f *fakeEngine) Threads(context.Context, string) ([]runner.Thread, error) {
 	return []runner.Thread{{ID: "th1", Preview: "yesterday"}}, nil
 }
 
-func (f *fakeEngine) Skills(context.Context, string) ([]runner.Skill, error) { return nil, nil }
+func (f *fakeEngine) Skills(context.Context, string) ([]runner.Skill, error) {
+	return []runner.Skill{{Name: "redeploy", About: "Ships it again"}, {Name: "deploy", About: "Ships it"}}, nil
+}
 
 func (f *fakeEngine) Projects(context.Context) ([]runner.Project, error) {
 	return []runner.Project{{Name: "shop", Path: f.dir}}, nil
@@ -149,7 +157,7 @@ func withChat(t *testing.T, test func(*driver, *fakeEngine)) {
 	engine := &fakeEngine{dir: t.TempDir()}
 	synctest.Test(t, func(t *testing.T) {
 		defer engine.hangUp(nil)
-		test(drive(t, newChat(t.Context(), newTerminal(), Options{Client: engine, Session: session, Served: func(string) bool { return true }})), engine)
+		test(drive(t, newChat(t.Context(), newTerminal(), Options{Client: engine, Session: session, Served: func(string) bool { return true }, Mask: strings.Clone})), engine)
 	})
 }
 

@@ -2,11 +2,17 @@ package tui
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"sync"
+	"time"
 	"unicode/utf8"
 
+	"fcb/tui/editor"
+
+	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -21,6 +27,10 @@ type input struct {
 	held    []byte // read, but not yet passed on
 	pasting bool
 
+	tell     func(tea.Msg) // passes a message on ahead of the keys that are being read
+	lastRead time.Time
+	byHand   byHandMsg // as last told
+
 	mu     sync.Mutex
 	pastes []string
 }
@@ -30,7 +40,46 @@ type input struct {
 func (in *input) Read(p []byte) (int, error) {
 	room := p[:len(p)-len(pasteStart)-len(pasteEnd)-maxSequence]
 	n, err := in.File.Read(room)
+	if byHand := byHandMsg(in.standsAlone(string(room[:n]))); byHand != in.byHand {
+		in.byHand = byHand
+		in.tell(byHand)
+	}
+	in.lastRead = time.Now()
 	return copy(p, in.filter(room[:n], n == len(room))), err
+}
+
+// byHandMsg says whether the keys that follow are known to be pressed by a person. A terminal
+// without bracketed paste sends a paste as keys, and only their haste gives them away.
+type byHandMsg bool
+
+// keyGap is less than the time between two keys of a typist, and more than that between two of a paste.
+const keyGap = 15 * time.Millisecond
+
+// standsAlone reports whether a chunk is one of the keys that can begin or recall a shell
+// command, with a pause around it. No other key has to wait for the pause to be seen.
+func (in *input) standsAlone(chunk string) bool {
+	if in.pasting || len(in.held) > 0 || time.Since(in.lastRead) < keyGap {
+		return false
+	}
+	switch chunk {
+	case editor.CommandMark, ansi.CursorUp(1), ansi.CursorDown(1):
+		return in.staysQuiet()
+	case "\r": // it recalls only from a search that is open already
+		return true
+	}
+	return false
+}
+
+// staysQuiet waits for keyGap, unless more input comes first.
+func (in *input) staysQuiet() bool {
+	for fd := int(in.Fd()); ; {
+		var ready unix.FdSet // macOS cannot poll a terminal
+		ready.Set(fd)
+		n, err := unix.Select(fd+1, &ready, nil, nil, new(unix.NsecToTimeval(keyGap.Nanoseconds())))
+		if !errors.Is(err, unix.EINTR) {
+			return n == 0 && err == nil
+		}
+	}
 }
 
 // filter returns what can be passed on once a chunk has come, which more may follow at once.

@@ -13,13 +13,25 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"fcb/runner"
+	"fcb/runner/turn"
+	"fcb/tui/editor"
 	"fcb/tui/ink"
 )
 
 // noticeTime is how long a prompt must have been on the screen before a key can have been meant for it.
 const noticeTime = 300 * time.Millisecond
 
+// key handles a key. Whatever it is, it can turn the editor's text into a shell command only if a person has pressed it.
 func (c *chat) key(key tea.KeyMsg) tea.Cmd {
+	wasCommand := c.editor.Command()
+	cmd := c.dispatch(key)
+	if !wasCommand && !bool(c.byHand) {
+		c.editor.EndCommand()
+	}
+	return cmd
+}
+
+func (c *chat) dispatch(key tea.KeyMsg) tea.Cmd {
 	if key.Paste {
 		key.Runes = append(key.Runes, []rune(c.in.nextPaste())...)
 	}
@@ -52,17 +64,30 @@ func (c *chat) key(key tea.KeyMsg) tea.Cmd {
 	return c.editorKey(key)
 }
 
-func (c *chat) editorKey(key tea.KeyMsg) tea.Cmd {
-	name, empty := "", c.editor.Empty()
-	if !key.Paste && (key.Type != tea.KeyRunes || len(key.Runes) == 1) { // a burst of text can spell a key's name
-		name = key.String()
+// keyName is empty for a paste or a burst of text, which could spell a key's name.
+func keyName(key tea.KeyMsg) string {
+	if key.Paste || key.Type == tea.KeyRunes && len(key.Runes) != 1 {
+		return ""
 	}
+	return key.String()
+}
+
+func (c *chat) editorKey(key tea.KeyMsg) tea.Cmd {
+	name, empty := keyName(key), c.editor.Empty()
 	word, _ := c.editor.Word()
 	switch {
+	case name == "enter" && c.editor.Command() && strings.HasSuffix(word, `\`): // which the shell needs too
+		c.editor.Paste("\n")
+	case name == "enter" && c.editor.Command():
+		return c.runShell()
 	case name == "enter" && strings.HasSuffix(word, `\`):
 		c.editor.Complete(strings.TrimSuffix(word, `\`) + "\n")
 	case name == "enter":
 		return c.send()
+	case name == "esc" && c.shell.running():
+		c.shell.stop()
+	case name == "esc" && c.editor.Command():
+		c.stashText()
 	case name == "esc":
 		return c.interrupt()
 	case name == "ctrl+d" && empty:
@@ -70,7 +95,12 @@ func (c *chat) editorKey(key tea.KeyMsg) tea.Cmd {
 	case name == "ctrl+g":
 		return c.editOutside()
 	case name == "ctrl+p":
-		return c.pick()
+		return c.pickSession()
+	case name == "ctrl+r":
+		c.pickEntry()
+	case name == "shift+tab":
+		return c.togglePlan()
+	case name == editor.CommandMark && c.editor.BeginCommand():
 	case name == "?" && empty:
 		c.overlay = &help{chat: c}
 	case name == "tab":
@@ -83,29 +113,29 @@ func (c *chat) editorKey(key tea.KeyMsg) tea.Cmd {
 	return c.complete()
 }
 
-// cancelOrQuit closes a dialog or clears the editor, and quits when it is pressed again.
+// cancelOrQuit closes a dialog, clears the editor or stops a shell command, and quits when it is pressed again.
 func (c *chat) cancelOrQuit() tea.Cmd {
 	if time.Now().Before(c.quitBy) {
 		return tea.Quit
 	}
-	if c.overlay == nil && !c.editor.Empty() {
-		c.history.Add(c.editor.Text(), c.Mask) // up brings it back
-		c.editor.SetText("")
+	if c.overlay == nil {
+		if c.shell.running() && c.editor.Empty() {
+			c.shell.stop()
+		}
+		c.stashText() // up brings it back
 	}
 	if _, noModel := c.overlay.(*welcome); noModel { // there is no chat to go back to
 		return tea.Quit
 	}
 	c.overlay, c.completion, c.offer.open, c.quitBy = nil, completion{}, false, time.Now().Add(flashTime)
-	warning := quitWarning
+	warning := c.say.QuitWarning
 	if c.transcript.Running() != nil && c.Served(c.Session) {
-		warning += "; the turn goes on"
+		warning = c.say.QuitLeavesTurn
 	} else if c.transcript.Running() != nil {
-		warning += " and stop the turn"
+		warning = c.say.QuitStopsTurn
 	}
 	return tea.Batch(c.flash(ink.Yellow, warning), c.warnOfOtherTurns())
 }
-
-const quitWarning = "Press ctrl+c again to quit"
 
 // warnOfOtherTurns says if quitting would stop a turn in a session that the screen has left.
 func (c *chat) warnOfOtherTurns() tea.Cmd {
@@ -117,7 +147,7 @@ func (c *chat) warnOfOtherTurns() tea.Cmd {
 		if !slices.ContainsFunc(all, func(s runner.Session) bool { return s.Running != "" && slices.Contains(own, s.Key) }) {
 			return nil
 		}
-		return c.flash(ink.Yellow, quitWarning+" and stop a turn in another session (ctrl+p)")
+		return c.flash(ink.Yellow, c.say.QuitStopsOther)
 	})
 }
 
@@ -154,7 +184,7 @@ func (c *chat) editOutside() tea.Cmd {
 		_ = os.Remove(file.Name())
 		return resultMsg(func() tea.Cmd {
 			if err := cmp.Or(runErr, err); err != nil {
-				c.report(fmt.Errorf("%s: %w; the message is unchanged", program, err))
+				c.note(turn.Notice{Text: fmt.Sprintf(c.say.EditorFailed, program, err)})
 			} else {
 				c.editor.SetText(strings.TrimRight(string(text), "\r\n"))
 			}

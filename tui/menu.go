@@ -3,6 +3,8 @@ package tui
 import (
 	"slices"
 
+	tea "github.com/charmbracelet/bubbletea"
+
 	"fcb/tui/ink"
 )
 
@@ -15,6 +17,7 @@ type menu struct {
 type item struct {
 	label, about string
 	value        string
+	take         func() tea.Cmd // in a picker
 }
 
 // key moves the choice, and reports whether the key was one that does.
@@ -44,11 +47,22 @@ const menuGap = 2
 
 func cells(text string) int { return ink.Plain.Line(ink.OneLine(text)).Width() }
 
+// around returns the range of a list that fills a height, at least one row, around the chosen item.
+func around(chosen, items, height int) (first, end int) {
+	height = max(height, 1)
+	first = max(0, min(chosen-height/2, items-height))
+	return first, min(items, first+height)
+}
+
+// find returns the index of the item with a value, or -1.
+func (m *menu) find(value string) int {
+	return slices.IndexFunc(m.items, func(it item) bool { return it.value == value })
+}
+
 // view draws the items around the chosen one, in two columns.
 func (m *menu) view(width, height int) (rows []ink.Line) {
-	height = max(height, 1)
-	first := max(0, min(m.chosen-height/2, len(m.items)-height))
-	shown := menu{items: m.items[first:min(len(m.items), first+height)]}
+	first, end := around(m.chosen, len(m.items), height)
+	shown := menu{items: m.items[first:end]}
 	column := shown.labelColumn(width)
 	for i, it := range shown.items {
 		mark, style := ink.Spaces(menuGap), ink.Plain

@@ -1,7 +1,7 @@
 package tui
 
 import (
-	"strings"
+	"slices"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -14,19 +14,52 @@ import (
 type offer struct {
 	menu
 	open bool
+
+	latest  []turn.Action // of the last reply or turn, which the next one replaces
+	unasked []turn.Action // of notices that came by themselves, which stay until they are pressed or a turn begins
 }
 
-func newOffer(actions []turn.Action) (o offer) {
-	for _, action := range actions {
-		o.items = append(o.items, item{action.Label, action.Text, action.Text})
-	}
-	return o
-}
-
-// hear takes a notice's buttons. A mere look at a diff leaves the earlier ones, which act on it.
-func (o *offer) hear(n *turn.Notice) {
+// hearReply takes a command's buttons. A mere look at a diff leaves the earlier ones, which act on it.
+func (o *offer) hearReply(n *turn.Notice) {
 	if n.Diff == "" || len(n.Actions) > 0 {
-		*o = newOffer(n.Actions)
+		o.latest = n.Actions
+		o.list(o.latest, o.unasked)
+	}
+}
+
+// hear follows the session's events.
+func (o *offer) hear(e turn.Event) {
+	switch {
+	case e.Kind == turn.Started:
+		o.latest, o.unasked = nil, nil
+	case e.End != nil:
+		o.latest = e.End.Actions
+	case e.Notice != nil && len(e.Notice.Actions) > 0:
+		o.unasked = slices.Concat(e.Notice.Actions, o.unasked)
+	default:
+		return
+	}
+	o.list(o.unasked, o.latest)
+}
+
+// sent takes away a notice's button that sending a text has pressed.
+func (o *offer) sent(text string) {
+	o.unasked = slices.DeleteFunc(o.unasked, func(a turn.Action) bool { return a.Text == text && !a.Again })
+	o.list(o.latest, o.unasked)
+}
+
+// list shows each button once. If the list is open it stays at the chosen one, or closes if that is gone.
+func (o *offer) list(first, then []turn.Action) {
+	before := o.menu
+	o.menu = menu{}
+	for _, action := range slices.Concat(first, then) {
+		if o.find(action.Text) < 0 {
+			o.items = append(o.items, item{label: action.Label, about: action.Text, value: action.Text})
+		}
+	}
+	if o.open {
+		at := o.find(before.items[before.chosen].value)
+		o.open, o.chosen = at >= 0, max(at, 0)
 	}
 }
 
@@ -66,5 +99,5 @@ func (o *offer) labels() string {
 	for _, it := range o.items {
 		labels = append(labels, it.label)
 	}
-	return ink.OneLine(strings.Join(labels, " · "))
+	return ink.OneLine(joinFacts(labels...))
 }

@@ -4,20 +4,23 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"fcb/runner"
+	"fcb/runner/words"
 	"fcb/tui/editor"
 	"fcb/tui/ink"
 )
 
-const maxPickerRows = 12
+const (
+	maxPickerRows = 12
+	maxIntroRows  = 4
+)
 
-// picker switches to another session, an earlier thread or a project.
+// picker chooses from one of some lists, which typing narrows down.
 type picker struct {
-	chat    *chat
+	say     *words.Terminal
+	close   func()
 	tabs    []*tab
 	current int
 	filter  editor.Editor
@@ -25,38 +28,30 @@ type picker struct {
 }
 
 type tab struct {
+	menu   // all items, and the one to begin at
 	name   string
-	items  []item
-	remark string // shown while there are no items
-	choose func(value string) tea.Cmd
+	intro  string
+	remark string                  // shown while there are no items
+	other  func(typed string) item // optional; offered when nothing matches
 }
 
-func (c *chat) pick() tea.Cmd {
-	sessions := &tab{name: "Sessions", choose: c.open}
-	threads := &tab{name: "Threads", choose: c.resume}
-	projects := &tab{name: "Projects", choose: func(name string) tea.Cmd { return c.open(NewSession(name)) }}
-	for _, project := range c.projects {
-		projects.items = append(projects.items, item{project.Name, "new session in " + tilde(project.Path), project.Name})
-	}
-	p, session, known := &picker{chat: c, tabs: []*tab{sessions, threads, projects}}, c.Session, c.projects
+func (c *chat) openPicker(tabs ...*tab) *picker {
+	p := &picker{say: c.say, close: c.closeOverlay, tabs: tabs, filter: editor.New(c.say)}
+	p.match()
 	c.overlay = p
-	return tea.Batch(
-		p.load(sessions, func() ([]item, error) {
-			list, err := c.Client.Sessions(c.ctx)
-			return sessionItems(list, known, session), err
-		}),
-		p.load(threads, func() ([]item, error) {
-			list, err := c.Client.Threads(c.ctx, session)
-			return threadItems(list), err
-		}))
+	return p
 }
 
-func (p *picker) load(t *tab, list func() ([]item, error)) tea.Cmd {
-	t.remark = "Loading…"
-	return async(list, func(items []item, err error) tea.Cmd {
-		if t.items, t.remark = items, ""; err != nil {
+// load fills a tab with what a call in the background returns.
+func load[T any](p *picker, t *tab, call func() (T, error), fill func(T)) tea.Cmd {
+	t.remark = p.say.Loading
+	return async(call, func(result T, err error) tea.Cmd {
+		if err != nil {
 			t.remark = ink.OneLine(err.Error())
+			return nil
 		}
+		t.remark = ""
+		fill(result)
 		if t == p.tabs[p.current] {
 			p.match()
 		}
@@ -64,76 +59,42 @@ func (p *picker) load(t *tab, list func() ([]item, error)) tea.Cmd {
 	})
 }
 
-func sessionItems(sessions []runner.Session, projects []runner.Project, open string) (items []item) {
-	now := time.Now()
-	for _, s := range sessions {
-		if !slices.ContainsFunc(projects, func(p runner.Project) bool { return p.Name == s.Project }) {
+func (p *picker) match() {
+	t, typed := p.tabs[p.current], strings.TrimSpace(p.filter.Text())
+	if typed == "" {
+		p.matches = t.menu
+		return
+	}
+	terms := strings.Fields(strings.ToLower(typed))
+	p.matches = menu{}
+	for _, it := range t.items {
+		text := strings.ToLower(it.label + " " + it.about + " " + it.value)
+		if slices.ContainsFunc(terms, func(term string) bool { return !strings.Contains(text, term) }) {
 			continue
 		}
-		key, _ := runner.ParseKey(s.Key)
-		state := ink.Ago(s.Active, now)
-		if s.Key == open {
-			state = "open"
-		} else if s.Running != "" {
-			state = "running"
+		if t.other != nil && strings.EqualFold(it.label, typed) { // a whole name is not taken for a part of another
+			p.matches.chosen = len(p.matches.items)
 		}
-		facts := []string{state, s.Project, placeName(key)}
-		if s.Plan {
-			facts = append(facts, "plan mode")
-		}
-		if s.Branch != "" {
-			facts = append(facts, s.Branch)
-		}
-		items = append(items, item{cmp.Or(s.Task, s.Preview, s.Key), strings.Join(facts, " · "), s.Key})
+		p.matches.items = append(p.matches.items, it)
 	}
-	return items
-}
-
-func threadItems(threads []runner.Thread) (items []item) {
-	now := time.Now()
-	for _, t := range threads {
-		state := ink.Ago(t.Updated, now)
-		if t.Current {
-			state = "current"
-		}
-		items = append(items, item{cmp.Or(t.Preview, t.ID), state, t.ID})
-	}
-	return items
-}
-
-func (c *chat) resume(thread string) tea.Cmd {
-	c.notes = nil
-	return async(c.deliver(newInput(c.Session, "/resume "+thread), true), func(reply runner.Reply, err error) tea.Cmd {
-		if err != nil {
-			return c.report(err)
-		}
-		c.note(reply.Notice)
-		return nil
-	})
-}
-
-func (p *picker) match() {
-	words := strings.Fields(strings.ToLower(p.filter.Text()))
-	p.matches = menu{}
-	for _, it := range p.tabs[p.current].items {
-		text := strings.ToLower(it.label + " " + it.about + " " + it.value)
-		if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) }) {
-			p.matches.items = append(p.matches.items, it)
-		}
+	if p.matches.items == nil && t.other != nil {
+		p.matches.items = []item{t.other(typed)}
 	}
 }
 
 func (p *picker) key(key tea.KeyMsg) tea.Cmd {
 	switch key.Type {
 	case tea.KeyEsc, tea.KeyCtrlP:
-		p.chat.overlay = nil
+		p.close()
 	case tea.KeyEnter:
 		if len(p.matches.items) > 0 {
-			p.chat.overlay = nil
-			return p.tabs[p.current].choose(p.matches.items[p.matches.chosen].value)
+			p.close()
+			return p.matches.items[p.matches.chosen].take()
 		}
-	case tea.KeyUp, tea.KeyDown:
-		p.matches.key(key.String())
+	case tea.KeyUp:
+		p.matches.key("up")
+	case tea.KeyDown, tea.KeyCtrlR: // as in a shell's search
+		p.matches.key("down")
 	case tea.KeyTab:
 		p.current = (p.current + 1) % len(p.tabs)
 		p.match()
@@ -148,23 +109,35 @@ func (p *picker) key(key tea.KeyMsg) tea.Cmd {
 }
 
 func (p *picker) view(width, height int) []ink.Line {
+	open, inner := p.tabs[p.current], width-2*boxInset
 	var title ink.Line
-	for i, t := range p.tabs {
+	for _, t := range p.tabs {
 		style := ink.Faint
-		if i == p.current {
+		if t == open {
 			style = ink.Cyan | ink.Bold | ink.Underline
 		}
 		title = append(title, ink.Spaces(2), style.Of(t.name))
 	}
-	filter, x, _ := p.filter.View(width-2*boxInset-2, 1)
+	var intro []ink.Line
+	if open.intro != "" {
+		intro = ink.Faint.Line(open.intro).Wrap(inner - 2)
+		intro = intro[:min(len(intro), maxIntroRows, height/5)]
+	}
+	filter, x, _ := p.filter.View(inner-2, 1)
 	if p.filter.Empty() {
-		filter[0] = ink.Faint.Line("Type to filter")
+		filter[0] = ink.Faint.Line(p.say.Filter)
 	}
 	height = max(1, min(maxPickerRows, height/2-2))
-	list := make([]ink.Line, height) // always as high, so that nothing jumps
-	if copy(list, p.matches.view(width-2*boxInset, height)) == 0 {
-		list[0] = ink.Faint.Line("  " + cmp.Or(p.tabs[p.current].remark, "Nothing here"))
+	hint := p.say.PickerKeys
+	if len(p.tabs) > 1 {
+		hint = joinFacts(p.say.NextList, hint)
+	} else {
+		height = max(1, min(height, len(open.items)))
 	}
-	rows := append([]ink.Line{slices.Insert(withCursor(filter[0], x), 0, ink.Spaces(2)), nil}, list...)
-	return box(title[1:], rows, "tab next list · enter opens · esc closes", ink.Cyan, width)
+	list := make([]ink.Line, height) // as high whatever matches, so that nothing jumps
+	if copy(list, p.matches.view(inner, height)) == 0 {
+		list[0] = ink.Faint.Line("  " + cmp.Or(open.remark, p.say.Nothing))
+	}
+	rows := ink.Hang(ink.Spaces(2), ink.Spaces(2), append(intro, withCursor(filter[0], x), nil))
+	return box(title[1:], append(rows, list...), hint, ink.Cyan, width)
 }

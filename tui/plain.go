@@ -12,6 +12,7 @@ import (
 
 	"fcb/runner"
 	"fcb/runner/turn"
+	"fcb/runner/words"
 	"fcb/tui/ink"
 	"fcb/tui/transcript"
 )
@@ -25,6 +26,7 @@ const (
 type Plain struct {
 	Client   runner.Client
 	Session  string // follows the conversation when a command moves it
+	Locale   string
 	Out, Err io.Writer
 	JSON     bool // print the events instead of the answers
 	Progress bool // name each tool as it starts
@@ -34,6 +36,8 @@ type Plain struct {
 	// Spell says how to send a button's text to a session. If it is nil, the text is all that it takes.
 	Spell func(session, text string) string
 }
+
+func (p *Plain) say() *words.Terminal { return &words.For(p.Locale).Terminal }
 
 // exchange is one message or command, and the wait for what becomes of it.
 type exchange struct {
@@ -58,7 +62,7 @@ type started struct {
 
 // Send runs a message or a slash command to its end. Its error says why a turn did not complete.
 func (p *Plain) Send(ctx context.Context, text string, images []string) error {
-	x := &exchange{Plain: p, input: newInput(p.Session, text)}
+	x := &exchange{Plain: p, input: newInput(p.Session, text, p.Locale)}
 	x.input.Images = images
 	x.command, _, _ = runner.ParseCommand(text)
 
@@ -116,7 +120,7 @@ func (x *exchange) follow(ctx context.Context, events <-chan turn.Event) (err er
 		for event := range events {
 			if event.Kind == turn.Synced && x.moved {
 				if x.idle && x.turn == "" {
-					return errors.New("the turn was over before Codex could hear the message; fcb replay --last says why")
+					return errors.New(x.say().TurnMissed)
 				}
 				if x.idle = x.turn == "" && x.isIdle(ctx); x.idle { // it may have run just now, so read the history once more
 					break
@@ -217,16 +221,16 @@ func (x *exchange) act(ctx context.Context, e turn.Event) error {
 		return nil
 	}
 	x.over = true
-	outcome := "failed"
+	outcome := x.say().TurnFailed
 	switch e.End.Status {
 	case turn.Completed:
 		return nil
 	case turn.Interrupted:
-		outcome = "was interrupted"
+		outcome = x.say().TurnInterrupted
 	case turn.Cut:
-		outcome = "was cut short"
+		outcome = x.say().TurnCut
 	}
-	return errors.New(strings.TrimSuffix("the turn "+outcome+": "+ink.Clean(e.End.Reason), ": "))
+	return errors.New(strings.TrimSuffix(outcome+": "+ink.Clean(e.End.Reason), ": "))
 }
 
 func (x *exchange) print(e turn.Event) error {
@@ -248,11 +252,11 @@ func (x *exchange) print(e turn.Event) error {
 		x.remark(e.Notice.Text)
 		x.offer(e.Notice.Actions)
 	case e.File != nil:
-		x.remark("Codex sent " + e.File.Path)
+		x.remark(fmt.Sprintf(x.say().CodexSent, e.File.Path))
 	case e.Kind == turn.Retrying:
-		x.remark("retrying: " + e.Text)
+		x.remark(fmt.Sprintf(x.say().Retrying, e.Text))
 	case e.Tool != nil && e.Tool.Status == turn.Running && x.Progress:
-		_ = writeText(x.Err, "· "+ink.OneLine(transcript.Title(e.Tool).String()))
+		_ = writeText(x.Err, "· "+ink.OneLine(transcript.Title(x.say(), e.Tool).String()))
 	}
 	return nil
 }
@@ -263,7 +267,7 @@ func (x *exchange) offer(actions []turn.Action) {
 		if x.Spell != nil {
 			action.Text = x.Spell(x.Session, action.Text)
 		}
-		_ = writeText(x.Err, "→ "+ink.OneLine(action.Label)+": "+action.Text)
+		_ = writeText(x.Err, fmt.Sprintf(x.say().Button, ink.OneLine(action.Label))+action.Text)
 	}
 }
 
@@ -285,11 +289,11 @@ func (x *exchange) decide(ctx context.Context, p *turn.Prompt) error {
 	decision := turn.Decision{Prompt: p.ID, Choice: turn.Decline, By: decider}
 	switch {
 	case x.shared:
-		x.remark("waiting for whoever began this turn to decide: " + subject)
+		x.remark(fmt.Sprintf(x.say().OthersDecide, subject))
 		return nil
 	case x.Confirm == nil || !p.IsApproval():
-		x.remark("declined, with nobody to ask: " + subject)
-	case x.Confirm(ctx, ink.Clean(fmt.Sprintf("%s%s\n%s", p.Diff, subject, promptTitle(p)))):
+		x.remark(fmt.Sprintf(x.say().NobodyToAsk, subject))
+	case x.Confirm(ctx, ink.Clean(fmt.Sprintf("%s%s\n%s", p.Diff, subject, promptTitle(x.say(), p)))):
 		decision.Choice = turn.Allow
 	}
 	if err := x.Client.Decide(ctx, x.Session, decision); !errors.Is(err, runner.ErrStale) {
@@ -310,5 +314,5 @@ func (x *exchange) interrupt(ctx context.Context) error {
 			return err
 		}
 	}
-	return errors.New("interrupted")
+	return errors.New(x.say().ToolStopped)
 }

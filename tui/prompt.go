@@ -9,7 +9,6 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"fcb/runner/config"
 	"fcb/runner/turn"
 	"fcb/runner/words"
 	"fcb/tui/editor"
@@ -21,6 +20,8 @@ import (
 // promptDialog asks for an approval, or for a form's fields one after another.
 type promptDialog struct {
 	*turn.Prompt
+	words  *words.Table
+	say    *words.Terminal
 	decide func(turn.Decision) tea.Cmd
 
 	choices menu
@@ -34,20 +35,18 @@ type promptDialog struct {
 	scroll, page int
 }
 
-func newPromptDialog(prompt *turn.Prompt, decide func(turn.Decision) tea.Cmd) *promptDialog {
-	d := &promptDialog{Prompt: prompt, decide: decide, values: map[string][]string{}}
+func newPromptDialog(table *words.Table, prompt *turn.Prompt, decide func(turn.Decision) tea.Cmd) *promptDialog {
+	d := &promptDialog{Prompt: prompt, words: table, say: &table.Terminal, decide: decide, values: map[string][]string{}}
+	choice := func(label, keys string, c turn.Choice) item { return item{label: label, about: keys, value: string(c)} }
+	decline := choice(d.say.Decline, "n, esc", turn.Decline)
 	switch {
 	case prompt.IsApproval():
-		d.choices.items = []item{
-			{"Allow once", "y", string(turn.Allow)},
-			{"Allow for this session", "a", string(turn.AllowSession)},
-			{"Decline", "n, esc", string(turn.Decline)},
-		}
+		d.choices.items = []item{choice(d.say.AllowOnce, "y", turn.Allow), choice(d.say.AllowSession, "a", turn.AllowSession), decline}
 		if prompt.Once {
 			d.choices.items = slices.Delete(d.choices.items, 1, 2)
 		}
 	case len(prompt.Fields) == 0:
-		d.choices.items = []item{{"Accept", "y", string(turn.Allow)}, {"Decline", "n, esc", string(turn.Decline)}}
+		d.choices.items = []item{choice(d.say.Accept, "y", turn.Allow), decline}
 	default:
 		d.ask(0)
 	}
@@ -57,9 +56,9 @@ func newPromptDialog(prompt *turn.Prompt, decide func(turn.Decision) tea.Cmd) *p
 func (d *promptDialog) isForm() bool { return !d.IsApproval() && len(d.Fields) > 0 }
 
 func (d *promptDialog) ask(field int) {
-	d.field, d.choices, d.picked, d.text, d.bodyWidth, d.scroll = field, menu{}, map[string]bool{}, editor.Editor{}, 0, 0
+	d.field, d.choices, d.picked, d.text, d.bodyWidth, d.scroll = field, menu{}, map[string]bool{}, editor.New(d.say), 0, 0
 	for i, option := range d.Fields[field].Options {
-		d.choices.items = append(d.choices.items, item{option.Value, option.Description, option.Value})
+		d.choices.items = append(d.choices.items, item{label: option.Value, about: option.Description, value: option.Value})
 		if slices.Contains(d.Fields[field].Default, option.Value) {
 			d.choices.chosen, d.picked[option.Value] = i, true
 		}
@@ -164,25 +163,25 @@ func (d *promptDialog) view(width, height int) []ink.Line {
 	shown := d.body[d.scroll:min(len(d.body), d.scroll+d.page)]
 	var below ink.Line
 	if len(shown) < len(d.body) {
-		below = ink.Yellow.Line(fmt.Sprintf("rows %d–%d of %d (pgup, pgdn)", d.scroll+1, d.scroll+len(shown), len(d.body)))
+		below = ink.Yellow.Line(fmt.Sprintf(d.say.Rows, d.scroll+1, d.scroll+len(shown), len(d.body)))
 	}
-	return box((ink.Yellow | ink.Bold).Line(promptTitle(d.Prompt)), slices.Concat(shown, []ink.Line{below}, controls), hint, ink.Yellow, width)
+	return box((ink.Yellow | ink.Bold).Line(promptTitle(d.say, d.Prompt)), slices.Concat(shown, []ink.Line{below}, controls), hint, ink.Yellow, width)
 }
 
-func promptTitle(p *turn.Prompt) string {
+func promptTitle(say *words.Terminal, p *turn.Prompt) string {
 	switch p.Kind {
 	case turn.ApproveCommand:
-		return "Run this command?"
+		return say.AskCommand
 	case turn.ApproveEdit:
-		return "Make this change?"
+		return say.AskEdit
 	case turn.ApprovePermissions:
-		return "Grant these permissions?"
+		return say.AskPermissions
 	case turn.ApproveTool:
-		return "Call this tool?"
+		return say.AskTool
 	case turn.Form:
-		return "A tool asks"
+		return say.AskForm
 	}
-	return "Codex asks"
+	return say.AskQuestion
 }
 
 func (d *promptDialog) drawBody(width int) (rows []ink.Line) {
@@ -192,7 +191,7 @@ func (d *promptDialog) drawBody(width int) (rows []ink.Line) {
 		rows = ink.Plain.Line(d.Subject).Wrap(width)
 	}
 	if d.Dir != "" {
-		rows = append(rows, ink.Faint.Line("in "+tilde(d.Dir)).Wrap(width)...)
+		rows = append(rows, ink.Faint.Line(fmt.Sprintf(d.say.InDirectory, tilde(d.Dir))).Wrap(width)...)
 	}
 	if d.Reason != "" {
 		rows = append(rows, ink.Italic.Line(d.Reason).Wrap(width)...)
@@ -200,23 +199,23 @@ func (d *promptDialog) drawBody(width int) (rows []ink.Line) {
 	if d.isForm() {
 		label := ink.Bold.Line(d.Fields[d.field].Label)
 		if len(d.Fields) > 1 {
-			label = append(label, ink.Faint.Of(fmt.Sprintf("  %d of %d", d.field+1, len(d.Fields))))
+			label = append(label, ink.Faint.Of("  "+fmt.Sprintf(d.say.OneOf, d.field+1, len(d.Fields))))
 		}
 		rows = append(rows, label.Wrap(width)...)
-		if hint := words.For(config.LocaleEN).Hint(d.Fields[d.field]); hint != "" {
+		if hint := d.words.Hint(d.Fields[d.field]); hint != "" {
 			rows = append(rows, ink.Faint.Line(hint).Wrap(width)...)
 		}
 	}
-	return append(rows, transcript.Diff(d.Diff, width)...)
+	return append(rows, transcript.Diff(d.say, d.Diff, width)...)
 }
 
 func (d *promptDialog) formControls(width, height int) (rows []ink.Line, hint string) {
-	field, hint := d.Fields[d.field], "enter answers · esc declines"
+	field, hint := d.Fields[d.field], d.say.FormKeys
 	if !field.Required {
-		hint += " · tab skips"
+		hint = joinFacts(hint, d.say.TabSkips)
 	}
 	if field.Multiple && len(field.Options) > 0 {
-		hint = "space ticks · " + hint
+		hint = joinFacts(d.say.SpaceTicks, hint)
 		for i, it := range d.choices.items {
 			if d.choices.items[i].label = "□ " + it.value; d.picked[it.value] {
 				d.choices.items[i].label = "■ " + it.value
@@ -233,7 +232,7 @@ func (d *promptDialog) formControls(width, height int) (rows []ink.Line, hint st
 	}
 	lines, x, y := d.text.View(width-2, 3)
 	if d.text.Empty() {
-		lines[0] = ink.Faint.Line("Type your own answer")
+		lines[0] = ink.Faint.Line(d.say.OwnAnswer)
 	} else if field.Secret {
 		x, y = min(utf8.RuneCountInString(d.text.Text()), max(width-3, 0)), 0
 		lines = []ink.Line{ink.Plain.Line(strings.Repeat("•", x))}

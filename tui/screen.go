@@ -34,13 +34,21 @@ type screen struct {
 	*terminal
 	width, height int
 	transcript    *transcript.Transcript
-	page          int // the height of the transcript's window
+	cover         *transcript.Transcript // in view in its place, if not nil
+	clicked       func(turn.Action)      // optional; told of a click on a button
+	page          int                    // the height of the transcript's window
 	ticking       bool
 	flashed       ink.Line
 	flashes       int
 }
 
 func newScreen(t *terminal) screen { return screen{terminal: t, transcript: transcript.New()} }
+
+// window returns what is in view.
+func (s *screen) window() *transcript.Transcript { return cmp.Or(s.cover, s.transcript) }
+
+// pageRows is how far a page key scrolls.
+func (s *screen) pageRows() int { return max(s.page-2, 1) }
 
 // update handles the messages that are the screen's own, and reports whether this was one.
 func (s *screen) update(msg tea.Msg) (cmd tea.Cmd, handled bool) {
@@ -58,7 +66,7 @@ func (s *screen) update(msg tea.Msg) (cmd tea.Cmd, handled bool) {
 	case tea.MouseMsg:
 		return s.mouse(msg), true
 	case tea.KeyMsg:
-		s.transcript.Deselect()
+		s.window().Deselect()
 		return s.key(msg.String())
 	default:
 		return nil, false
@@ -69,17 +77,17 @@ func (s *screen) update(msg tea.Msg) (cmd tea.Cmd, handled bool) {
 func (s *screen) key(key string) (cmd tea.Cmd, handled bool) {
 	switch key {
 	case "pgup":
-		s.transcript.Scroll(-max(s.page-2, 1))
+		s.window().Scroll(-s.pageRows())
 	case "pgdown":
-		s.transcript.Scroll(max(s.page-2, 1))
+		s.window().Scroll(s.pageRows())
 	case "shift+up":
-		s.transcript.Scroll(-1)
+		s.window().Scroll(-1)
 	case "shift+down":
-		s.transcript.Scroll(1)
+		s.window().Scroll(1)
 	case "ctrl+home":
-		s.transcript.Rewind()
+		s.window().Rewind()
 	case "ctrl+end":
-		s.transcript.Follow()
+		s.window().Follow()
 	case "ctrl+o":
 		s.transcript.ToggleAll()
 	case "ctrl+y":
@@ -99,15 +107,19 @@ func (s *screen) key(key string) (cmd tea.Cmd, handled bool) {
 func (s *screen) mouse(m tea.MouseMsg) tea.Cmd {
 	switch {
 	case m.Button == tea.MouseButtonWheelUp:
-		s.transcript.Scroll(-wheelRows)
+		s.window().Scroll(-wheelRows)
 	case m.Button == tea.MouseButtonWheelDown:
-		s.transcript.Scroll(wheelRows)
+		s.window().Scroll(wheelRows)
 	case m.Action == tea.MouseActionRelease:
-		return s.copyText(s.transcript.Release())
+		selected, button := s.window().Release()
+		if button != nil && s.clicked != nil {
+			s.clicked(*button)
+		}
+		return s.copyText(selected)
 	case m.Action == tea.MouseActionMotion:
-		s.transcript.Drag(m.X, m.Y)
+		s.window().Drag(m.X, m.Y)
 	case m.Button == tea.MouseButtonLeft:
-		s.transcript.Press(m.X, m.Y)
+		s.window().Press(m.X, m.Y)
 	}
 	return nil
 }
@@ -116,7 +128,7 @@ func (s *screen) copyText(text string) tea.Cmd {
 	if text == "" {
 		return nil
 	}
-	return tea.Batch(s.copy(text), s.flash(ink.Green, "Copied "+ink.Count(strings.Count(text, "\n")+1, "line")))
+	return tea.Batch(s.copy(text), s.flash(ink.Green, fmt.Sprintf(s.say.Copied, s.say.Lines.Of(strings.Count(text, "\n")+1))))
 }
 
 // flash shows a remark in the status line for a moment.
@@ -142,9 +154,9 @@ func after(d time.Duration, msg tea.Msg) tea.Cmd {
 func (s *screen) draw(bottom []ink.Line, now time.Time) string {
 	bottom = bottom[max(0, len(bottom)-s.height):]
 	s.page = s.height - len(bottom)
-	rows := s.transcript.View(s.width, s.page, now)
-	if !s.transcript.Following() && s.page > 1 {
-		rows[s.page-1] = ink.Spread(nil, ink.Yellow.Line("↓ more below (pgdn) "), s.width)
+	rows := s.window().View(s.say, s.width, s.page, now)
+	if !s.window().Following() && s.page > 1 {
+		rows[s.page-1] = ink.Spread(nil, ink.Yellow.Line(s.say.MoreBelow+" "), s.width)
 	}
 	painted := make([]string, 0, s.height)
 	for _, row := range append(rows, bottom...) {
@@ -158,22 +170,18 @@ func (s *screen) activity(running *turn.State, hint string, now time.Time) []ink
 	if running == nil {
 		return nil
 	}
-	doing := ink.Bold.Of("Working")
+	doing := ink.Bold.Of(s.say.Working)
 	if n := len(running.Blocks); running.Retry != "" {
-		doing = ink.Yellow.Of("Retrying: " + ink.OneLine(running.Retry))
+		doing = ink.Yellow.Of(fmt.Sprintf(s.say.Retrying, ink.OneLine(running.Retry)))
 	} else if n > 0 && !running.Blocks[n-1].Done {
 		switch running.Blocks[n-1].Kind {
 		case turn.ReasoningBlock:
-			doing.Text = "Thinking"
+			doing.Text = s.say.Thinking
 		case turn.PromptBlock:
-			doing.Text = "Waiting"
+			doing.Text = s.say.Waiting
 		}
 	}
-	frames, elapsed := []rune(spinner), max(now.Sub(running.Start), 0)
-	rows := []ink.Line{ink.Line{
-		ink.Cyan.Of(string(frames[int(elapsed/tickInterval)%len(frames)]) + " "), doing,
-		ink.Faint.Of(" " + ink.Duration(elapsed.Truncate(time.Second)) + hint),
-	}.Truncate(s.width)}
+	rows := []ink.Line{s.spinning(doing, max(now.Sub(running.Start), 0), hint)}
 
 	room := min(maxPlanRows, s.height/8)
 	next := slices.IndexFunc(running.Plan, func(step turn.Step) bool { return !step.Done })
@@ -181,29 +189,13 @@ func (s *screen) activity(running *turn.State, hint string, now time.Time) []ink
 	return append(rows, ink.Hang(ink.Spaces(2), ink.Spaces(2), transcript.Plan(steps[:min(room, len(steps))], s.width-2))...)
 }
 
-// status draws the last row: facts, or a passing remark, and a hint if there is room.
-func (s *screen) status(place ink.Line, model turn.Model, usage turn.Usage, elapsed time.Duration, hint string) ink.Line {
-	if s.flashed != nil {
-		return append(ink.Line{ink.Spaces(2)}, s.flashed...).Truncate(s.width)
-	}
-	var facts ink.Line
-	add := func(style ink.Style, fact string) { facts = append(facts, ink.Faint.Of(" · "), style.Of(fact)) }
-	add(ink.Faint, ink.OneLine(cmp.Or(model.Name, "default model")+" "+model.Effort))
-	if usage.Window > 0 {
-		used, style := 100*usage.Context/usage.Window, ink.Faint
-		if used >= 80 {
-			style = ink.Yellow
-		}
-		add(style, fmt.Sprintf("%d%% context", used))
-	}
-	if elapsed > 0 {
-		add(ink.Faint, ink.Duration(elapsed))
-	}
-	line := slices.Concat(ink.Line{ink.Spaces(2)}, place.Truncate(max(s.width-facts.Width()-3, 12)), facts)
-	if line.Width()+len(hint)+4 > s.width {
-		return line.Truncate(s.width)
-	}
-	return ink.Spread(line, ink.Faint.Line(hint+"  "), s.width)
+// spinning draws something that has been going on for a while.
+func (s *screen) spinning(doing ink.Span, elapsed time.Duration, hint string) ink.Line {
+	frames := []rune(spinner)
+	return ink.Line{
+		ink.Cyan.Of(string(frames[int(elapsed/tickInterval)%len(frames)]) + " "), doing,
+		ink.Faint.Of(" " + joinFacts(s.say.Duration(elapsed.Truncate(time.Second)), hint)),
+	}.Truncate(s.width)
 }
 
 // elapsed is how long a turn, which may be nil, has taken.

@@ -17,6 +17,8 @@ import (
 	"fcb/runner"
 	"fcb/runner/config"
 	"fcb/runner/turn"
+	"fcb/runner/words"
+	"fcb/tui/editor"
 	"fcb/tui/ink"
 )
 
@@ -30,22 +32,26 @@ type waiting struct {
 	receipt  *turn.Receipt
 }
 
-func newInput(session, text string) runner.Input {
-	return runner.Input{ID: "terminal-" + rand.Text(), Session: session, Text: text, Owner: true}
+func newInput(session, text, locale string) runner.Input {
+	return runner.Input{ID: "terminal-" + rand.Text(), Session: session, Text: text, Owner: true, Locale: locale}
 }
 
+func (c *chat) newInput(text string) runner.Input { return newInput(c.Session, text, c.locale) }
+
 // CheckSize refuses a message that is too long for Codex.
-func CheckSize(size int) error {
+func CheckSize(size int) error { return checkSize(&words.For(config.LocaleEN).Terminal, size) }
+
+func checkSize(say *words.Terminal, size int) error {
 	if size <= runner.MaxMessageBytes {
 		return nil
 	}
-	return fmt.Errorf("a message can be %s at most; put the text in a file and name the file instead", humanize.Bytes(runner.MaxMessageBytes))
+	return fmt.Errorf(say.TooLong, humanize.Bytes(runner.MaxMessageBytes))
 }
 
 // send hands the editor's text to the engine. If that fails, the editor gets it back.
 func (c *chat) send() tea.Cmd {
-	in := newInput(c.Session, strings.TrimRight(c.editor.Text(), " \t\n"))
-	switch err := CheckSize(len(in.Text)); {
+	in := c.newInput(strings.TrimRight(c.editor.Text(), " \t\n"))
+	switch err := checkSize(c.say, len(in.Text)); {
 	case in.Text == "":
 		return nil
 	case in.Text == "/quit", in.Text == "/exit":
@@ -56,15 +62,19 @@ func (c *chat) send() tea.Cmd {
 		in.ID = c.unsent.ID
 	}
 	draft := c.editor
-	c.history.Add(in.Text, c.Mask)
+	c.history.Add(editor.Entry{Text: in.Text}, c.Mask)
 	c.editor.SetText("")
 	c.completion, c.unsent = completion{}, runner.Input{}
 	if c.feed.history == nil { // or else they have yet to be drawn below it
-		c.notes = nil
+		c.forgetNotes()
 	}
 	c.transcript.Follow()
+	c.offer.sent(in.Text)
 
-	_, _, isCommand := runner.ParseCommand(in.Text)
+	name, args, isCommand := runner.ParseCommand(in.Text)
+	if s, isSetting := c.settings()[name]; isSetting && len(args) == 0 {
+		return c.pickSetting("/"+name, s)
+	}
 	images, earlier := c.Images, slices.Clone(c.waiting)
 	in.Images = slices.Concat(images, imagesIn(draft.Shown(), c.dir()))
 	c.waiting = append(c.waiting, waiting{id: in.ID, text: in.Text, command: isCommand})
@@ -82,9 +92,40 @@ func (c *chat) send() tea.Cmd {
 			c.editor, c.Images = draft, images
 		}
 		if c.feed.lost != nil { // the screen says why, for as long as that is so
-			return c.flash(ink.Red, "Not sent; try again once reconnected")
+			return c.flash(ink.Red, c.say.NotSent)
 		}
 		return c.report(err)
+	})
+}
+
+// execute runs a slash command that was chosen, not typed.
+func (c *chat) execute(text string) tea.Cmd {
+	c.forgetNotes()
+	c.transcript.Follow()
+	earlier := slices.Clone(c.waiting)
+	return async(c.deliver(c.newInput(text), true), func(reply runner.Reply, err error) tea.Cmd {
+		if err != nil {
+			return c.report(err)
+		}
+		return c.take(reply, earlier)
+	})
+}
+
+// togglePlan enters or leaves plan mode. The status line shows it at once,
+// so the reply is shown only if it has a button, or a turn has yet to end in the other mode.
+func (c *chat) togglePlan() tea.Cmd {
+	text := "/plan"
+	if c.info.Plan {
+		text = "/plan off"
+	}
+	c.info.Plan, c.infoAsked = !c.info.Plan, nil
+	return async(c.deliver(c.newInput(text), true), func(reply runner.Reply, err error) tea.Cmd {
+		if err != nil {
+			c.report(err)
+		} else if len(reply.Actions) > 0 || c.transcript.Running() != nil {
+			c.note(reply.Notice)
+		}
+		return c.refresh()
 	})
 }
 
@@ -101,6 +142,9 @@ func (c *chat) take(reply runner.Reply, earlier []waiting) tea.Cmd {
 		c.Images = nil
 	}
 	c.note(reply.Notice)
+	if reply.Diff != "" && c.dialog() == nil && c.editor.Empty() { // it takes no keyboard that is in use
+		c.overlay = newDiffView(&c.screen, reply.Notice, c.closeOverlay)
+	}
 	return cmd
 }
 

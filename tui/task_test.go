@@ -69,9 +69,9 @@ func TestButtons(t *testing.T) {
 			return runner.Reply{Notice: turn.Notice{Text: "did " + in.Text, Actions: many}}
 		}
 		d.settle()
-		engine.emit(began("t"), ended("t", turn.End{Status: turn.Completed, Actions: []turn.Action{{Label: "Diff", Text: "/diff k3"}, {Label: "Models", Text: "/model"}}}))
-		d.send(tea.KeyTab, tea.KeyEnter)
-		d.sees("▾ f +1 -1", "Tab: Diff · Models")
+		engine.emit(began("t"), ended("t", turn.End{Status: turn.Completed, Actions: []turn.Action{{Label: "Diff", Text: "/diff k3"}, {Label: "Models", Text: "/status"}}}))
+		d.send(tea.KeyTab, tea.KeyEnter, tea.KeyEsc)
+		d.sees("▸ f +1 -1", "Tab: Diff · Models")
 		d.send(tea.KeyTab, tea.KeyDown, tea.KeyEnter, tea.KeyTab, tea.KeyUp)
 		d.sees("› Model 50", "│ › /model m50", "50 of 50")
 		d.send(tea.KeyEsc)

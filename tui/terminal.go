@@ -15,6 +15,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 
+	"fcb/runner/words"
 	_ "fcb/tui/noprobe" // must be linked wherever Bubble Tea is
 )
 
@@ -23,16 +24,20 @@ type terminal struct {
 	in     *input
 	out    *output
 	colour bool
+	locale string
+	say    *words.Terminal
 }
 
 func newTerminal() *terminal {
-	return &terminal{&input{File: os.Stdin}, &output{File: os.Stdout}, os.Getenv("NO_COLOR") == ""}
+	locale := words.HostLocale()
+	return &terminal{&input{File: os.Stdin}, &output{File: os.Stdout}, os.Getenv("NO_COLOR") == "", locale, &words.For(locale).Terminal}
 }
 
 // run shows a model until it quits or ctx ends, and restores the terminal either way.
 func (t *terminal) run(ctx context.Context, model tea.Model) error {
 	program := tea.NewProgram(model, tea.WithInput(t.in), tea.WithOutput(t.out),
 		tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler())
+	t.in.tell = program.Send
 	defer context.AfterFunc(ctx, program.Quit)()
 	_, err := program.Run()
 	if errors.Is(err, tea.ErrProgramKilled) && ctx.Err() != nil { // the terminal hung up

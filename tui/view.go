@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"fcb/runner"
+	"fcb/tui/editor"
 	"fcb/tui/ink"
 )
 
@@ -26,22 +27,33 @@ func (c *chat) View() string {
 	var bottom []ink.Line
 	switch {
 	case c.feed.lost != nil:
-		bottom = append(bottom, ink.Yellow.Line("  Reconnecting: "+ink.OneLine(c.feed.lost.Error())).Truncate(c.width))
-	case d == nil && len(c.prompts) > 0:
-		bottom = ink.Line{(ink.Yellow | ink.Bold).Of("? " + promptTitle(c.prompts[0].Prompt)),
-			ink.Plain.Of(" To answer, first send or clear (ctrl+c) your message.")}.Wrap(c.width)
+		bottom = append(bottom, ink.Yellow.Line("  "+fmt.Sprintf(c.say.Reconnecting, ink.OneLine(c.feed.lost.Error()))).Truncate(c.width))
+	case len(c.prompts) > 0 && c.overlay != nil:
+		bottom = c.promptWaits(c.say.CloseFirst)
+	case len(c.prompts) > 0 && d == nil:
+		bottom = c.promptWaits(c.say.ClearFirst)
+	case d == nil && c.shell.running(): // Esc is for it first
+		bottom = append(c.activity(c.transcript.Running(), "", now), c.waitingRows()...)
+		bottom = append(bottom, c.spinning(ink.Bold.Of(c.say.ShellRunning), c.shell.shown.Elapsed(now), c.say.EscInterrupts))
 	case d == nil:
-		bottom = append(c.activity(c.transcript.Running(), " · esc to interrupt", now), c.waitingRows()...)
+		bottom = append(c.activity(c.transcript.Running(), c.say.EscInterrupts, now), c.waitingRows()...)
 	}
-	hint := "? for keys"
+	hint := c.say.HelpHint
 	if d != nil {
 		bottom, hint = append(bottom, d.view(c.width, c.height-len(bottom)-1)...), ""
 	} else {
 		bottom = slices.Concat(bottom, c.offer.view(c.width, c.height/3), c.completion.above(c.width, c.height/3), c.editorBox())
 	}
-	bottom = append(bottom, c.status(c.place(), c.info.Model, c.info.Usage, elapsed(c.transcript.Latest(), now), hint))
+	key, _ := runner.ParseKey(c.Session)
+	took, facts := elapsed(c.transcript.Latest(), now), sessionFacts(c.say, key, c.info)
+	bottom = append(bottom, c.status(ink.Cyan.Line(key.Project), c.info.Model, c.info.Usage, took, hint, facts...))
 	c.followCursor(bottom)
 	return c.draw(bottom, now)
+}
+
+// promptWaits tells of a prompt that does not have the keyboard, and of the way to it.
+func (c *chat) promptWaits(way string) []ink.Line {
+	return ink.Line{(ink.Yellow | ink.Bold).Of("? " + promptTitle(c.say, c.prompts[0].Prompt)), ink.Plain.Of(" " + way)}.Wrap(c.width)
 }
 
 // followCursor finds the drawn cursor, the only reversed cell below the transcript.
@@ -65,23 +77,28 @@ func (c *chat) editorBox() []ink.Line {
 	for _, image := range append(imagesIn(c.editor.Shown(), c.dir()), c.Images...) {
 		attached = append(attached, "▣ "+ink.OneLine(filepath.Base(image)))
 	}
-	hint := strings.Join(attached, "  ")
-	if c.offer.open {
-		hint = fmt.Sprintf("%d of %d · enter sends · ↑ ↓ choose · esc closes", c.offer.chosen+1, len(c.offer.items))
+	mark, hint, frame := (ink.Cyan | ink.Bold).Of(promptMark), strings.Join(attached, "  "), ink.Faint
+	switch {
+	case c.offer.open:
+		hint = fmt.Sprintf(c.say.OfferKeys, c.offer.chosen+1, len(c.offer.items))
+	case c.editor.Command():
+		mark, hint, frame = (ink.Magenta | ink.Bold).Of("$ "), c.say.ShellKeys, ink.Magenta
+	case strings.HasPrefix(c.editor.Shown(), editor.CommandMark):
+		hint = joinFacts(c.say.NotTyped, hint)
 	}
-	return box(nil, ink.Hang((ink.Cyan|ink.Bold).Of(promptMark), ink.Spaces(2), rows), hint, ink.Faint, c.width)
+	return box(nil, ink.Hang(mark, ink.Spaces(2), rows), hint, frame, c.width)
 }
 
 func (c *chat) placeholder() string {
 	switch {
-	case c.transcript.Running() != nil:
-		return "Steer the running turn"
 	case len(c.offer.items) > 0:
-		return "Tab: " + c.offer.labels()
+		return fmt.Sprintf(c.say.TabOffers, c.offer.labels())
+	case c.transcript.Running() != nil:
+		return c.say.Steer
 	case c.info.Plan:
-		return "Say what to plan; /plan off leaves"
+		return c.say.AskForPlan
 	}
-	return "Ask Codex; / for commands, @ for files"
+	return c.say.Ask
 }
 
 func (c *chat) waitingRows() (rows []ink.Line) {
@@ -89,53 +106,25 @@ func (c *chat) waitingRows() (rows []ink.Line) {
 		var state string
 		switch {
 		case w.command:
-			state = "running"
+			state = c.say.Executing
 		case w.receipt == nil:
-			state = "sending"
+			state = c.say.Sending
 		case w.receipt.Steered:
-			state = "steering"
+			state = c.say.Steering
 		case w.receipt.Blocked:
-			state = "after the decision"
+			state = c.say.Blocked
 		default:
-			state = fmt.Sprintf("queued #%d", w.receipt.Position)
+			state = fmt.Sprintf(c.say.Queued, w.receipt.Position)
 		}
-		rows = append(rows, ink.Line{ink.Faint.Of("  ↳ " + state + ": "), ink.Italic.Of(ink.OneLine(w.text))}.Truncate(c.width))
+		rows = append(rows, ink.Line{ink.Faint.Of("  ↳ " + state), ink.Italic.Of(ink.OneLine(w.text))}.Truncate(c.width))
 	}
 	return rows
-}
-
-// place names the project and, where the session has them, its mode, Feishu chat and task.
-func (c *chat) place() ink.Line {
-	key, _ := runner.ParseKey(c.Session)
-	line := ink.Cyan.Line(key.Project)
-	if c.info.Plan { // early, since a narrow screen cuts the end
-		line = append(line, (ink.Yellow | ink.Bold).Of(" plan mode"))
-	}
-	if key.Place != runner.Local {
-		line = append(line, ink.Magenta.Of(" "+placeName(key)))
-	}
-	if c.info.Branch != "" {
-		line = append(line, ink.Green.Of(" "+ink.OneLine(c.info.Branch)))
-	}
-	return line
-}
-
-func placeName(key runner.Key) string {
-	switch {
-	case key.Place == runner.Group && key.Topic != "":
-		return "Feishu topic"
-	case key.Place == runner.Group:
-		return "Feishu group"
-	case key.Place == runner.Private:
-		return "Feishu chat"
-	}
-	return "terminal"
 }
 
 func (c *chat) banner() []ink.Line {
 	about := c.Session
 	if c.Served(c.Session) {
-		about += " · attached to fcb serve"
+		about = joinFacts(about, c.say.Attached)
 	}
 	lines := []ink.Line{
 		nil,
@@ -143,10 +132,10 @@ func (c *chat) banner() []ink.Line {
 		ink.Faint.Line(about),
 	}
 	if c.info.Task != "" {
-		lines = append(lines, ink.Line{ink.Faint.Of("Task: "), ink.Plain.Of(ink.OneLine(c.info.Task))})
+		lines = append(lines, ink.Line{ink.Faint.Of(c.say.TaskIs), ink.Plain.Of(ink.OneLine(c.info.Task))})
 	}
 	if c.Demo {
-		lines = append(lines, nil, ink.Yellow.Line("This is the demo: the real Codex on a scripted model. Send any message."))
+		lines = append(lines, nil, ink.Yellow.Line(c.say.Demo))
 	}
 	return lines
 }

@@ -44,8 +44,8 @@ func TestSwitchProject(t *testing.T) {
 			t.Error(err)
 		}
 		tt.say("/project")
-		tt.sees("Tab: pay · shop")
-		tt.press("\t\t" + enter)
+		tt.sees("› pay  current")
+		tt.press("sh" + enter)
 		tt.sees("Thinking it over", "esc to interrupt")
 	})
 }
@@ -91,13 +91,15 @@ func TestTaskOnTheScreen(t *testing.T) {
 		tt.say("/task run echo two > b.txt")
 		tt.sees("Tab: Diff · Undo · Commit", "shop fcb/run-echo-two", "worktrees")
 		tt.press("\t" + enter)
-		tt.sees("▾ b.txt (new) +1 -0")
+		tt.sees("› b.txt (new) +1 -0", "1 +two")
+		tt.press("q")
+		tt.sees("Tab: Diff")
 		tt.press("\t\t\t" + enter)
 		tt.sees("Tab: Merge")
 		tt.press("\t" + enter)
 		tt.sees("Tab: Finish")
 		tt.press("\t" + enter)
-		tt.sees("The task is done", "  shop · ")
+		tt.sees("The task is done", "  shop main · ")
 		if got := repotest.At(t, host.Project().Path).Read("b.txt"); got != "two\n" {
 			t.Errorf("merged %q", got)
 		}

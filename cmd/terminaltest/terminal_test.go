@@ -33,6 +33,11 @@ const (
 	ctrlP = "\x10"
 )
 
+func TestMain(m *testing.M) {
+	_ = os.Setenv("LC_ALL", "C")
+	os.Exit(m.Run())
+}
+
 func newHost(t *testing.T) *fcbtest.Host {
 	t.Helper()
 	t.Parallel()

@@ -97,7 +97,9 @@ func (c *call) pickModel(ctx context.Context, menu host.Menu) (api.Reply, error)
 			reply.Actions = append(reply.Actions, modelButton(offer.ID, model))
 		}
 	}
-	reply.Actions = reply.Actions[:min(len(reply.Actions), 2*maxListed)]
+	if c.Route != "" { // a terminal can filter any number
+		reply.Actions = reply.Actions[:min(len(reply.Actions), 2*maxListed)]
+	}
 	return reply, err
 }
 
@@ -189,8 +191,7 @@ func chooseEffort(ctx context.Context, c *call) (api.Reply, error) {
 		return api.Reply{}, err
 	}
 	if len(c.args) == 0 {
-		info, err := c.env.Engine.Session(ctx, key)
-		return replyf("%s", c.modelLine(info)), err
+		return c.pickEffort(ctx, key)
 	}
 	effort := strings.ToLower(c.args[0])
 	configured := effort == c.project().Codex.ReasoningEffort || effort == c.env.Config.Hard.ReasoningEffort
@@ -201,6 +202,19 @@ func chooseEffort(ctx context.Context, c *call) (api.Reply, error) {
 		return api.Reply{}, api.Refusal(fmt.Sprintf(c.say.BadEffort, c.preview(effort), strings.Join(efforts, ", ")+", "+defaultChoice))
 	}
 	return c.choose(ctx, key, session.Choose{Effort: &effort})
+}
+
+// pickEffort offers the levels that most models take.
+func (c *call) pickEffort(ctx context.Context, key string) (api.Reply, error) {
+	info, err := c.env.Engine.Session(ctx, key)
+	reply := offer(c.modelLine(info))
+	if key == c.Session {
+		for _, level := range []string{"low", "medium", "high", "xhigh"} {
+			reply.Actions = append(reply.Actions, button(level, "/effort "+level))
+		}
+		reply.Actions = append(reply.Actions, button(c.say.Default, "/effort "+defaultChoice))
+	}
+	return reply, err
 }
 
 func chooseHard(ctx context.Context, c *call) (api.Reply, error) {

@@ -75,9 +75,10 @@ func (c *call) projectPicker(question string, names []string) turn.Notice {
 	return picker
 }
 
-// chat is the sender's session outside any task. A terminal that looks in on a Feishu chat has one of its own.
+// chat is the sender's session outside any task or recurring job. A terminal that looks in on a Feishu chat has one of its own.
 func (c *call) chat() api.Key {
 	key := c.key
+	key.Job = ""
 	switch {
 	case c.Route == "" && key.Place != api.Local:
 		return api.Key{Project: key.Project, Place: api.Local, Chat: "main"}

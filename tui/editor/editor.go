@@ -10,6 +10,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/dustin/go-humanize"
 
+	"fcb/runner/words"
 	"fcb/tui/ink"
 )
 
@@ -19,14 +20,19 @@ const (
 	foldLines = 15
 )
 
-// Editor is text with a cursor. The zero value is ready to use.
+// Editor is text with a cursor.
 type Editor struct {
-	text   string
-	cursor int               // a byte offset
-	folded map[string]string // long pastes, by the label that stands for each in text
-	width  int               // of the last view
-	top    int               // the first row in view
+	say     *words.Terminal
+	command bool // see Command
+	text    string
+	cursor  int               // a byte offset
+	folded  map[string]string // long pastes, by the label that stands for each in text
+	width   int               // of the last view
+	top     int               // the first row in view
 }
+
+// New returns an empty editor.
+func New(say *words.Terminal) Editor { return Editor{say: say} }
 
 // Text returns what was written, with long pastes in full.
 func (e *Editor) Text() string {
@@ -45,8 +51,41 @@ func (e *Editor) Empty() bool { return e.text == "" }
 
 // SetText replaces the text.
 func (e *Editor) SetText(text string) {
-	*e = Editor{width: e.width}
+	*e = Editor{say: e.say, width: e.width}
 	e.Paste(text)
+}
+
+// CommandMark begins a shell command.
+const CommandMark = "!"
+
+// Command reports whether the text is a shell command. It is one only from BeginCommand
+// until its mark is edited: the same mark from any other source begins a message.
+func (e *Editor) Command() bool { return e.command }
+
+// BeginCommand marks the text as a shell command if the cursor is at its start, and reports whether it is there.
+func (e *Editor) BeginCommand() bool {
+	if e.cursor > 0 {
+		return false
+	}
+	e.text, e.cursor, e.command = CommandMark+strings.TrimPrefix(e.text, CommandMark), len(CommandMark), true
+	return true
+}
+
+// EndCommand makes a message of a shell command.
+func (e *Editor) EndCommand() { e.command = false }
+
+// Entry returns what was written, for a History.
+func (e *Editor) Entry() Entry { return Entry{e.Text(), e.command} }
+
+// Recall replaces the text with an entry.
+func (e *Editor) Recall(entry Entry) {
+	if !entry.Command {
+		e.SetText(entry.Text)
+		return
+	}
+	e.SetText("")
+	e.BeginCommand()
+	e.Paste(strings.TrimPrefix(entry.Text, CommandMark))
 }
 
 // Paste inserts text at the cursor, exactly as it is but for its line ends.
@@ -57,7 +96,7 @@ func (e *Editor) Paste(text string) {
 		if e.folded == nil {
 			e.folded = map[string]string{}
 		}
-		label := fmt.Sprintf("[paste %d: %s, %s]", len(e.folded)+1, ink.Count(lines, "line"), humanize.Bytes(uint64(len(text))))
+		label := fmt.Sprintf(e.say.Paste, len(e.folded)+1, e.say.Lines.Of(lines), humanize.Bytes(uint64(len(text))))
 		e.folded[label], text = text, label
 	}
 	e.replace(e.cursor, e.cursor, text)
@@ -78,6 +117,7 @@ func (e *Editor) Complete(with string) {
 func (e *Editor) replace(from, to int, with string) {
 	from, to = e.outsideLabel(from, -1), e.outsideLabel(to, 1)
 	e.text, e.cursor = e.text[:from]+with+e.text[to:], from+len(with)
+	e.command = e.command && (from > 0 || to == 0 && with == "")
 }
 
 // outsideLabel moves an offset out of a paste's label, so that no edit can damage one.

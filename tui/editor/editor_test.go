@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"fcb/runner/words"
+
 	tea "github.com/charmbracelet/bubbletea"
 )
 
@@ -32,7 +34,7 @@ func TestEditing(t *testing.T) {
 		"x|":             {"xyz", tea.KeyCtrlA, tea.KeyRight, tea.KeyCtrlK},
 		"left|":          {"left"},
 	} {
-		var e Editor
+		e := New(&words.For("en").Terminal)
 		if press(&e, append(keys, "|")...); e.Text() != want {
 			t.Errorf("%v: got %q, want %q", keys, e.Text(), want)
 		}
@@ -40,7 +42,7 @@ func TestEditing(t *testing.T) {
 }
 
 func TestViewKeepsTheCursorInSight(t *testing.T) {
-	var e Editor
+	e := New(&words.For("en").Terminal)
 	e.Paste("1\n2\n3\n中文")
 	if rows, x, y := e.View(20, 2); len(rows) != 2 || rows[0].String() != "3" || x != 4 || y != 1 {
 		t.Errorf("got %v with the cursor at %d,%d", rows, x, y)
@@ -48,7 +50,7 @@ func TestViewKeepsTheCursorInSight(t *testing.T) {
 }
 
 func TestLongPasteIsOneUnit(t *testing.T) {
-	var e Editor
+	e := New(&words.For("en").Terminal)
 	e.Paste(strings.Repeat("all:\r\tmake\r", 100))
 	press(&e, "!", tea.KeyLeft, tea.KeyLeft, "?")
 	if want := "?" + strings.Repeat("all:\n\tmake\n", 100) + "!"; e.Text() != want || e.Shown() != "?[paste 1: 200 lines, 1.1 kB]!" {
@@ -63,9 +65,9 @@ func TestHistory(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "home", "history.jsonl")
 	first := OpenHistory(path)
 	for _, text := range []string{"two\nlines", "key hunter2", "key hunter2"} {
-		first.Add(text, strings.NewReplacer("hunter2", "[secret]").Replace)
+		first.Add(Entry{Text: text}, strings.NewReplacer("hunter2", "[secret]").Replace)
 	}
-	var e Editor
+	e := New(&words.For("en").Terminal)
 	e.SetText("draft")
 	h := OpenHistory(path)
 	for _, step := range []struct {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 const (
@@ -12,11 +13,17 @@ const (
 	maxEntryBytes   = 32 << 10
 )
 
+// Entry is a message, or a shell command with its mark.
+type Entry struct {
+	Text    string `json:"text"`
+	Command bool   `json:"command"`
+}
+
 // History is what was sent before. Keeping it is a convenience, so a file that
 // cannot be read or written is no error.
 type History struct {
-	path    string // of JSON strings, one to a line; empty to keep nothing
-	entries []string
+	path    string // of JSON lines, a string for a message and an Entry for a command; empty to keep nothing
+	entries []Entry
 	at      int    // the entry on show; len(entries) for none
 	draft   Editor // what was being written before
 }
@@ -30,8 +37,8 @@ func OpenHistory(path string) *History {
 		_ = os.WriteFile(path, data, 0o600)
 	}
 	for line := range bytes.Lines(data) {
-		var entry string
-		if json.Unmarshal(line, &entry) == nil {
+		var entry Entry
+		if json.Unmarshal(line, &entry.Text) == nil || json.Unmarshal(line, &entry) == nil {
 			h.entries = append(h.entries, entry)
 		}
 	}
@@ -39,28 +46,43 @@ func OpenHistory(path string) *History {
 	return h
 }
 
-// Add remembers text, and stores it with its secrets masked.
-func (h *History) Add(text string, mask func(string) string) {
-	if n := len(h.entries); n == 0 || h.entries[n-1] != text {
-		h.entries = append(h.entries, text)
-		if h.path != "" && len(text) <= maxEntryBytes {
-			h.store(mask(text))
+// Add remembers an entry, and stores it with its secrets masked.
+func (h *History) Add(entry Entry, mask func(string) string) {
+	if n := len(h.entries); n == 0 || h.entries[n-1] != entry {
+		h.entries = append(h.entries, entry)
+		if h.path != "" && len(entry.Text) <= maxEntryBytes {
+			h.store(Entry{mask(entry.Text), entry.Command})
 		}
 	}
 	h.at, h.draft = len(h.entries), Editor{}
 }
 
-func (h *History) store(text string) {
+// Distinct lists each entry once, the latest first.
+func (h *History) Distinct() (entries []Entry) {
+	seen := map[Entry]bool{}
+	for _, entry := range slices.Backward(h.entries) {
+		if !seen[entry] {
+			seen[entry], entries = true, append(entries, entry)
+		}
+	}
+	return entries
+}
+
+func (h *History) store(entry Entry) {
+	var line any = entry.Text
+	if entry.Command {
+		line = entry
+	}
 	_ = os.MkdirAll(filepath.Dir(h.path), 0o700)
 	if file, err := os.OpenFile(h.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
-		_ = json.NewEncoder(file).Encode(text)
+		_ = json.NewEncoder(file).Encode(line)
 		_ = file.Close()
 	}
 }
 
 // Browsing reports whether an editor shows an entry, as it was recalled.
 func (h *History) Browsing(e *Editor) bool {
-	return h.at < len(h.entries) && e.Text() == h.entries[h.at]
+	return h.at < len(h.entries) && e.Text() == h.entries[h.at].Text
 }
 
 // Move shows an earlier (-1) or later (1) entry in an editor. After the last comes the draft.
@@ -74,6 +96,6 @@ func (h *History) Move(e *Editor, by int) {
 	if h.at += by; h.at == len(h.entries) {
 		*e = h.draft
 	} else {
-		e.SetText(h.entries[h.at])
+		e.Recall(h.entries[h.at])
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"fcb/runner/secret/mark"
+	"fcb/runner/words"
 )
 
 // Clean makes text inert without hiding any of it: a control character becomes
@@ -63,35 +64,11 @@ func Grapheme(text string) (string, int) {
 	return ansi.FirstGraphemeCluster(text, ansi.GraphemeWidth)
 }
 
-// Duration writes a span of time briefly, as in 0.4s, 12s or 3m 05s.
-func Duration(d time.Duration) string {
-	switch seconds := int(d.Seconds()); {
-	case d < 10*time.Second && d%time.Second != 0:
-		return fmt.Sprintf("%.1fs", max(d.Seconds(), 0.1))
-	case d < time.Minute:
-		return fmt.Sprintf("%ds", max(seconds, 0))
-	case d < time.Hour:
-		return fmt.Sprintf("%dm %02ds", seconds/60, seconds%60)
-	default:
-		return fmt.Sprintf("%dh %02dm", seconds/3600, seconds/60%60)
-	}
-}
+// Duration is words.Terminal.Duration in English.
+func Duration(d time.Duration) string { return words.For("en").Terminal.Duration(d) }
 
-// Ago says roughly how long before now something happened.
-func Ago(then, now time.Time) string {
-	switch d := now.Sub(then); {
-	case then.IsZero():
-		return "never"
-	case d < time.Minute:
-		return "just now"
-	case d < time.Hour:
-		return fmt.Sprintf("%dm ago", int(d.Minutes()))
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%dh ago", int(d.Hours()))
-	default:
-		return fmt.Sprintf("%dd ago", int(d.Hours()/24))
-	}
-}
+// Ago is words.Terminal.Ago in English.
+func Ago(then, now time.Time) string { return words.For("en").Terminal.Ago(then, now) }
 
 // Count writes a number with its noun, as in 1 line or 3 lines.
 func Count(n int, noun string) string {

@@ -36,8 +36,8 @@ func Shell(command string) (line ink.Line) {
 	return line
 }
 
-// DiffLine colours a line of a unified diff.
-func DiffLine(text string) ink.Line {
+// diffLine colours a line of a unified diff.
+func diffLine(text string) ink.Line {
 	switch {
 	case strings.HasPrefix(text, "@@"):
 		return ink.Cyan.Line(text)
@@ -58,7 +58,7 @@ func (h *highlighter) line(text string) (line ink.Line) {
 	case h.language == nil:
 		return ink.Plain.Line(text)
 	case h.language.diff:
-		return DiffLine(text)
+		return diffLine(text)
 	}
 	for start, at := 0, 0; at < len(text); {
 		size, style := h.token(text, at)

@@ -15,6 +15,7 @@ const (
 	outputRows    = 5
 	messageRows   = 12
 	diffRows      = 16
+	shellRows     = 30
 )
 
 // Even unfolded, text is cut to what can be drawn between two keystrokes.
@@ -72,11 +73,11 @@ func (l look) tail(text string, lines, limit int, draw drawLine) (rows []ink.Lin
 func (l look) bytesIn(rows int) int { return min((rows+1)*l.width*8, 512<<10) }
 
 func (l look) omission(lines int) ink.Line {
-	hint := " (ctrl+o)"
+	hint := l.say.Unfolds
 	if l.expanded {
-		hint = " (" + cmp.Or(l.unabridged, "fcb replay prints them when piped") + ")"
+		hint = cmp.Or(l.unabridged, l.say.ReplayPrints)
 	}
-	return ink.Faint.Line("… " + ink.Count(lines, "more line") + hint).Truncate(l.width)
+	return ink.Faint.Line(l.say.MoreLines.Of(lines) + " (" + hint + ")").Truncate(l.width)
 }
 
 // lineCounter counts the lines of a growing text without reading it again.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"fcb/runner/turn"
+	"fcb/runner/words"
 	"fcb/tui/ink"
 )
 
@@ -28,6 +29,7 @@ type Transcript struct {
 
 // frame is what entries are drawn for.
 type frame struct {
+	say      *words.Terminal
 	width    int
 	now      time.Time
 	expanded bool
@@ -88,10 +90,10 @@ func (t *Transcript) Running() *turn.State {
 	return t.latest
 }
 
-// WriteText writes everything as plain text, neither folded nor wrapped.
+// WriteText writes everything as plain text in English, neither folded nor wrapped.
 func (t *Transcript) WriteText(w io.Writer, now time.Time) error {
 	const unlimited = 1 << 30
-	t.frame = frame{width: unlimited, now: now, expanded: true, complete: true}
+	t.frame = frame{say: &words.For("en").Terminal, width: unlimited, now: now, expanded: true, complete: true}
 	out := bufio.NewWriter(w)
 	for at, ok := t.first(); ok; at, ok = t.step(at, 1) {
 		if at.row < t.height(at.entry)-1 || at.entry < len(t.entries)-1 {

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"fcb/runner/turn"
+	"fcb/runner/words"
 )
 
 var start = time.Date(2027, 1, 2, 3, 4, 5, 0, time.UTC)
@@ -24,7 +25,7 @@ func of(events ...turn.Event) *Transcript {
 
 func view(t *Transcript, width, height int) string {
 	var rows []string
-	for _, row := range t.View(width, height, start) {
+	for _, row := range t.View(&words.For("en").Terminal, width, height, start) {
 		rows = append(rows, strings.TrimRight(row.String(), " "))
 	}
 	return strings.TrimRight(strings.Join(rows, "\n"), "\n")
@@ -116,7 +117,10 @@ func TestNoticeFoldsEachFile(t *testing.T) {
 	tr.Press(3, 2)
 	tr.Release()
 	expect(t, view(tr, 70, 20), start+unfolded+rest)
-	expect(t, view(notice(patch), 70, 20), start+unfolded)
+	tr.Press(3, 7)
+	if _, button := tr.Release(); button == nil || button.Text != "/undo" {
+		t.Errorf("a click on Undo gave %v", button)
+	}
 }
 
 func TestScrolledViewStaysPut(t *testing.T) {
@@ -138,7 +142,8 @@ func TestSelection(t *testing.T) {
 	view(tr, 20, 10)
 	tr.Press(4, 2)
 	tr.Drag(7, 0)
-	expect(t, tr.Release(), "中文\ntwo\nthr")
+	selected, _ := tr.Release()
+	expect(t, selected, "中文\ntwo\nthr")
 }
 
 func TestTextLeavesNothingOut(t *testing.T) {
@@ -162,7 +167,7 @@ func FuzzRowsFit(f *testing.F) {
 			turn.Event{Kind: turn.Noticed, Notice: &turn.Notice{Diff: text}},
 			turn.Event{Kind: turn.ToolUpdated, Tool: &turn.Tool{Kind: turn.Command, Title: text, Output: text, Diff: text}})
 		for range 2 {
-			for _, row := range tr.View(width, 100, start) {
+			for _, row := range tr.View(&words.For("en").Terminal, width, 100, start) {
 				if row.Width() > width || strings.Contains(row.String(), "\n") {
 					t.Fatalf("%q does not fit in %d cells", row, width)
 				}

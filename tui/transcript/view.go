@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"fcb/runner/turn"
+	"fcb/runner/words"
 	"fcb/tui/ink"
 )
 
@@ -15,11 +17,11 @@ type position struct{ entry, row int }
 func (p position) compare(q position) int { return cmp.Or(p.entry-q.entry, p.row-q.row) }
 
 // View draws the rows that fill a window.
-func (t *Transcript) View(width, height int, now time.Time) []ink.Line {
+func (t *Transcript) View(say *words.Terminal, width, height int, now time.Time) []ink.Line {
 	if width != t.width {
 		t.selection = selection{}
 	}
-	t.width, t.now, t.shown = width, now, t.shown[:0]
+	t.say, t.width, t.now, t.shown = say, width, now, t.shown[:0]
 	if t.top != nil {
 		for at, ok := t.settle(*t.top); ok && len(t.shown) <= height; at, ok = t.step(at, 1) {
 			t.shown = append(t.shown, at)
@@ -110,6 +112,9 @@ func (t *Transcript) Rewind() { t.top = &position{} }
 // Follow shows the end, and keeps showing it.
 func (t *Transcript) Follow() { t.top = nil }
 
+// AtStart reports whether the beginning is in view.
+func (t *Transcript) AtStart() bool { return len(t.shown) == 0 || t.shown[0] == position{} }
+
 // Following reports whether the end is in view.
 func (t *Transcript) Following() bool { return t.top == nil }
 
@@ -179,28 +184,31 @@ func (t *Transcript) Drag(x, y int) {
 	}
 }
 
-// Release returns the selected text. After a mere click it folds or unfolds
-// the entry under the pointer instead.
-func (t *Transcript) Release() string {
+// Release returns the selected text. After a mere click it returns the button
+// under the pointer instead, or else folds or unfolds the entry there.
+func (t *Transcript) Release() (selected string, clicked *turn.Action) {
 	if !t.selection.pressed {
-		return ""
+		return "", nil
 	}
 	t.selection.pressed = false
 	from, to := t.selection.ordered()
 	if from == to {
 		e := t.entries[from.entry]
+		if button := e.buttonAt(from.row, t.frame); button != nil {
+			return "", button
+		}
 		e.toggled = !e.toggled
 		if t.Scroll(0); t.top != nil && t.top.entry == from.entry && t.top.row >= t.height(from.entry) {
 			t.top.row = 0
 		}
-		return ""
+		return "", nil
 	}
 	var lines []string
 	for at, ok := t.settle(from.position); ok && at.compare(to.position) <= 0; at, ok = t.step(at, 1) {
 		_, inside, _ := t.selection.split(at, t.row(at))
 		lines = append(lines, strings.TrimRight(inside.String(), " "))
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(lines, "\n"), nil
 }
 
 // Deselect drops the selection.

@@ -1,0 +1,146 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"fcb/runner"
+	"fcb/runner/repo"
+	"fcb/runner/turn"
+	"fcb/runner/words"
+	"fcb/tui/ink"
+)
+
+// fact is a part of the status line.
+type fact struct {
+	ink.Line
+	weight weight
+}
+
+// weight orders facts: a narrow screen loses the lightest first.
+type weight int
+
+const (
+	elapsedWeight weight = iota
+	effortWeight
+	contextWeight
+	modelWeight
+	placeWeight
+	branchWeight
+	warningWeight
+	modeWeight
+	projectWeight
+)
+
+// beside makes a fact that belongs with the one before it, and apart one that does not.
+func beside(w weight, style ink.Style, text string) fact { return fact{style.Line(" " + text), w} }
+
+func apart(w weight, style ink.Style, text string) fact {
+	return fact{ink.Line{ink.Faint.Of(" · "), style.Of(text)}, w}
+}
+
+// status draws the last row: facts, or a passing remark, and a hint if there is room.
+func (s *screen) status(project ink.Line, model turn.Model, usage turn.Usage, elapsed time.Duration, hint string, more ...fact) ink.Line {
+	if s.flashed != nil {
+		return append(ink.Line{ink.Spaces(2)}, s.flashed...).Truncate(s.width)
+	}
+	facts := slices.Concat([]fact{{append(ink.Line{ink.Spaces(2)}, project...), projectWeight}}, more)
+	facts = append(facts, apart(modelWeight, ink.Faint, ink.OneLine(cmp.Or(model.Name, s.say.DefaultModel))))
+	if model.Effort != "" {
+		facts = append(facts, beside(effortWeight, ink.Faint, ink.OneLine(model.Effort)))
+	}
+	if usage.Window > 0 {
+		used, w, style := 100*usage.Context/usage.Window, contextWeight, ink.Faint
+		if used >= 80 {
+			w, style = warningWeight, ink.Yellow
+		}
+		facts = append(facts, apart(w, style, fmt.Sprintf(s.say.Context, used)))
+	}
+	if elapsed > 0 {
+		facts = append(facts, apart(elapsedWeight, ink.Faint, s.say.Duration(elapsed)))
+	}
+	line, right := fit(facts, s.width), ink.Faint.Line(hint+"  ")
+	if line.Width()+right.Width()+2 > s.width {
+		return line
+	}
+	return ink.Spread(line, right, s.width)
+}
+
+// fit joins facts. If they are too wide it shortens long ones, and then drops whole ones.
+func fit(facts []fact, width int) (line ink.Line) {
+	const shortest = 18 // that no fact but a name exceeds
+	for shortened := false; ; shortened = true {
+		line = line[:0]
+		for _, f := range facts {
+			line = append(line, f.Line...)
+		}
+		switch {
+		case line.Width() <= width:
+			return line
+		case len(facts) == 1:
+			return line.Truncate(width)
+		case shortened:
+			lightest := slices.MinFunc(facts, func(a, b fact) int { return cmp.Compare(a.weight, b.weight) }).weight
+			at := slices.IndexFunc(facts, func(f fact) bool { return f.weight == lightest })
+			facts = slices.Delete(facts, at, at+1)
+		default:
+			for i := range facts {
+				facts[i].Line = facts[i].Truncate(max(width/3, shortest))
+			}
+		}
+	}
+}
+
+// sessionFacts names what a session has of these: its mode, Feishu chat, branch and background commands.
+func sessionFacts(say *words.Terminal, key runner.Key, info runner.Session) (facts []fact) {
+	if info.Plan {
+		facts = append(facts, beside(modeWeight, ink.Yellow|ink.Bold, say.PlanMode))
+	}
+	if key.Place != runner.Local || key.Job != "" {
+		facts = append(facts, beside(placeWeight, ink.Magenta, placeName(say, key)))
+	}
+	if info.Branch != "" {
+		facts = append(facts, beside(branchWeight, ink.Green, ink.OneLine(info.Branch)))
+	}
+	if info.Background > 0 {
+		facts = append(facts, apart(warningWeight, ink.Yellow, fmt.Sprintf(say.Background, info.Background)))
+	}
+	return facts
+}
+
+func placeName(say *words.Terminal, key runner.Key) string {
+	switch {
+	case key.Job != "":
+		key.Job = ""
+		return joinFacts(placeName(say, key), say.OnSchedule)
+	case key.Place == runner.Group && key.Topic != "":
+		return say.InTopic
+	case key.Place == runner.Group:
+		return say.InGroup
+	case key.Place == runner.Private:
+		return say.InPrivate
+	}
+	return say.InTerminal
+}
+
+// joinFacts joins those that are not empty.
+func joinFacts(facts ...string) string {
+	return strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), " · ")
+}
+
+// checkedOut names the branch that a directory is on, or else its commit, if it has either.
+func checkedOut(ctx context.Context, dir string) string {
+	const patience, shortCommit = 2 * time.Second, 7
+	tree, err := repo.Find(dir)
+	if err != nil || dir == "" {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	branch, commit, _ := tree.Head(ctx) // the status line does without
+	return cmp.Or(branch, commit[:min(len(commit), shortCommit)])
+}
