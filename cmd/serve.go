@@ -25,9 +25,6 @@ import (
 	"fcb/runner/store"
 )
 
-// shutdownBudget keeps the whole of a shutdown under the ten seconds that are promised.
-const shutdownBudget = 8 * time.Second
-
 type serveOptions struct {
 	check    bool
 	endCodex bool
@@ -67,7 +64,7 @@ func (o *serveOptions) run(c *cobra.Command, g *globals) error {
 	restarted := instance.Inherited()
 	err = o.start(c, g)
 	if c.Context().Err() != nil && !o.check { // it may have been stopped during its start, while Codex was nobody's
-		if errors.Is(err, context.Canceled) {
+		if onlyCancelled(err) {
 			err = nil
 		}
 		return errors.Join(err, instance.EndCodex(context.WithoutCancel(c.Context()), home, time.Millisecond))
@@ -166,6 +163,11 @@ func (p *process) run(ctx context.Context, cfg *config.Config) error {
 
 // serve serves until ctx ends or a restart is due. For a restart it leaves Codex running, and returns the latest configuration.
 func (p *process) serve(ctx context.Context, cfg *config.Config) (next *config.Config, err error) {
+	lasting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer afterStop(ctx, shutdownBudget, giveUp)()
+	adopted := afterStop(ctx, adoptionBudget, codex.Keepers{Dir: cfg.KeeperDir()}.KillAll) // which ends any wait for one
+	defer adopted()
 	codexVersion, err := checkCodex(ctx, cfg)
 	if err != nil {
 		return nil, err
@@ -181,7 +183,7 @@ func (p *process) serve(ctx context.Context, cfg *config.Config) (next *config.C
 	}
 	defer func() {
 		// The engine goes first, so that the chats hear of the turns that it cuts.
-		ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownBudget)
+		ending, cancel := context.WithTimeout(lasting, shutdownBudget) // also where no signal has come
 		defer cancel()
 		if next != nil {
 			err = errors.Join(err, stack.Engine.Detach(), bots.Detach(ending))
@@ -205,6 +207,7 @@ func (p *process) serve(ctx context.Context, cfg *config.Config) (next *config.C
 	if err := stack.Engine.Serve(context.WithoutCancel(ctx), bots); err != nil {
 		return nil, err
 	}
+	adopted()
 	running.reloadOn(p.hangups)
 	socket.Start()
 	p.log.Info("serving", "version", Version(), "codex", codexVersion, "home", cfg.Home, "projects", len(cfg.Projects))
