@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"fcb/runner"
 	"fcb/runner/config"
 	"fcb/runner/store"
 )
@@ -69,6 +70,20 @@ func (*globals) completeSessions(c *cobra.Command, _ []string, prefix string) ([
 		sessions, _ := db.Sessions(c.Context())
 		for _, session := range sessions {
 			offers = offer(offers, prefix, session.Key, "")
+		}
+	})
+	return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+// completeChats offers the keys of chats' sessions, each with its last request.
+func (*globals) completeChats(c *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var offers []cobra.Completion
+	peekStore(c.Context(), func(db *store.Store) {
+		sessions, _ := db.Sessions(c.Context())
+		for _, session := range sessions {
+			if key, err := runner.ParseKey(session.Key); err == nil && key.Place != runner.Local && key.Job == "" {
+				offers = offer(offers, prefix, session.Key, session.Preview)
+			}
 		}
 	})
 	return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder

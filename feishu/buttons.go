@@ -70,7 +70,7 @@ func (b *buttons) press(ctx context.Context, raw api.Click, role state.Role) err
 	switch {
 	case err != nil || b.bot.Ignores(key.Chat, key.Place == runner.Group):
 		return card.ErrUnknownButton
-	case key.Chat != raw.Chat && click.Op == card.OpSend: // a forwarded card, whose answer would go to the wrong chat
+	case key.Chat != raw.Chat && click.Op == card.OpSend && !b.isOriginal(ctx, raw): // its answer would go to the wrong chat
 		return card.ErrUnknownButton
 	case (key.Chat != raw.Chat || !b.bot.Serves(click.Session)) && role != state.Owner:
 		return delivery.ErrOwnersOnly
@@ -80,4 +80,10 @@ func (b *buttons) press(ctx context.Context, raw api.Click, role state.Role) err
 		return b.delivery.Prompts.Decide(ctx, raw, role, click)
 	}
 	return b.intake.Receiver.Press(ctx, raw, key, click.Value)
+}
+
+// isOriginal reports a click on a card where the bot has sent it, and not on one that was forwarded.
+func (b *buttons) isOriginal(ctx context.Context, raw api.Click) bool {
+	to, _ := state.SentTo(ctx, b.bot.DB, raw.Message) // in doubt, it is not
+	return to == raw.Chat || to == raw.User
 }

@@ -27,6 +27,7 @@ type served struct {
 
 	listening  *group.Scope // keeps the connection up
 	connecting sync.Once
+	warnNotify sync.Once
 	leaving    atomic.Bool // it is no longer configured, and only delivers
 }
 

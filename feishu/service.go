@@ -111,7 +111,7 @@ func (s *Service) Connect() {
 // once ctx has ended and intake has stopped; delivery goes on until Close.
 func (s *Service) Run(ctx context.Context) error {
 	defer s.stop()
-	if err := s.start(ctx, s.all()); err != nil && ctx.Err() == nil {
+	if err := s.start(context.WithoutCancel(ctx), s.all()); err != nil { // after a stop too, so that Close can deliver
 		return fmt.Errorf("resume the chats: %w", err)
 	}
 	close(s.started)
@@ -245,7 +245,7 @@ func (s *Service) Observe(e turn.Event) {
 	switch b, route := s.botOf(e.Route); {
 	case b != nil && !b.withholds(e, route):
 		b.delivery.Observe(e, route)
-	case e.Owed != 0:
+	case e.Owed != 0 && e.Route != "": // one without a route is still held for a terminal
 		s.log.Warn("an answer stays owed, because its bot is no longer configured or its group is switched off",
 			"app", route.App, "session", e.Session)
 	}
@@ -302,10 +302,9 @@ func (s *Service) SameSender(text, otherText string) bool {
 
 // conversation names the chat or topic of a session, which its background is kept under.
 func (s *Service) conversation(session string) string {
-	for _, b := range s.all() {
-		if b.bot.Serves(session) {
-			return b.bot.Conversation(session)
-		}
+	key, _ := runner.ParseKey(session) // what is no session is in no project
+	if b, _ := s.serving(key.Project); b != nil {
+		return b.bot.Conversation(session)
 	}
 	return session
 }

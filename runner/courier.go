@@ -70,7 +70,7 @@ func (c *courier) send(e turn.Event, ref string) (turn.Event, error) {
 
 func (c *courier) picture(e turn.Event) turn.Event {
 	ref := e.File.Path
-	file, err := c.engine.files(c.place.config.Current()).ReadGenerated(ref)
+	file, err := c.engine.files(c.place.config.Current()).ReadAnywhere(ref)
 	if err == nil {
 		e, err = c.carry(e, file)
 	}
@@ -113,8 +113,12 @@ func (c *courier) extract(e turn.Event, answer string) (string, []turn.Event) {
 func (c *courier) carry(e turn.Event, file outbound.File) (_ turn.Event, err error) {
 	c.follow(e.Turn)
 	e.File = &turn.File{Name: file.Name, Path: file.Path, Size: int64(len(file.Content))}
-	if e.Route != "" || file.Path == "" {
-		e.File.Path, err = c.engine.files(c.place.config.Current()).Keep(file)
+	needsCopy := e.Route != "" || file.Path == ""
+	if needsCopy || c.engine.serving() != nil {
+		e.File.Copy, err = c.engine.files(c.place.config.Current()).Keep(file)
+	}
+	if needsCopy {
+		e.File.Path = e.File.Copy
 	}
 	c.sent[sha256.Sum256(file.Content)] = err == nil
 	return e, err

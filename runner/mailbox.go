@@ -38,8 +38,8 @@ type mailbox struct {
 }
 
 // newMailbox starts a session from what was stored.
-func newMailbox(e *Engine, p place, stored session.Stored) *mailbox {
-	box := &mailbox{engine: e, place: p, recorder: newRecorder(e), courier: newCourier(e, p), cancel: func() {}}
+func newMailbox(e *Engine, p place, stored session.Stored, r *recorder) *mailbox {
+	box := &mailbox{engine: e, place: p, recorder: r, courier: newCourier(e, p), cancel: func() {}}
 	box.site = &site{engine: e, place: p, post: box.post, busy: semaphore.NewWeighted(1)}
 	box.tracker = &tracker{site: box.site, recorder: box.recorder}
 	box.queue = group.NewQueue(&e.tasks, func(batch []func()) {
@@ -56,6 +56,7 @@ func newMailbox(e *Engine, p place, stored session.Stored) *mailbox {
 		var effects []session.Effect
 		box.machine, effects = session.New(e.setup(p), stored, time.Now())
 		box.carryOut(effects)
+		r.then(r.relay.advance)
 	})
 	return box
 }
@@ -140,8 +141,8 @@ func (box *mailbox) setTimer() {
 	}
 }
 
-// admit queues an input, if put stores it as a new one.
-func (box *mailbox) admit(ctx context.Context, in *session.Input, put func(*store.Tx) (bool, error)) error {
+// admit queues an input, if put stores it as a new one. The chat is then owed the notices, ahead of its turn.
+func (box *mailbox) admit(ctx context.Context, in *session.Input, put func(*store.Tx) (bool, error), notices ...turn.Event) error {
 	box.admitting.Lock()
 	defer box.admitting.Unlock()
 	var refusal error
@@ -149,12 +150,11 @@ func (box *mailbox) admit(ctx context.Context, in *session.Input, put func(*stor
 
 	// A repeat is no fault even where a new message would be, so the refusal comes second.
 	var added bool
-	err := box.engine.store.Write(ctx, func(tx *store.Tx) (err error) {
-		added, err = put(tx)
-		if added && refusal != nil {
-			return refusal
+	err := box.engine.tell(ctx, func(tx *store.Tx) (_ []turn.Event, err error) {
+		if added, err = put(tx); !added || err != nil {
+			return nil, err
 		}
-		return err
+		return notices, refusal
 	})
 	if err != nil || !added {
 		in = nil

@@ -24,3 +24,12 @@ func (e *Engine) Owe(ctx context.Context, change func(*store.Tx) ([]turn.Event, 
 	}
 	return events, nil
 }
+
+// tell is Owe for the engine's own events, which it then hands to the chat front end.
+func (e *Engine) tell(ctx context.Context, change func(*store.Tx) ([]turn.Event, error)) error {
+	events, err := e.Owe(ctx, change)
+	for _, event := range events {
+		e.serving().Observe(event)
+	}
+	return err
+}

@@ -10,6 +10,9 @@ type Addresses interface {
 	// RouteInto returns a route with no asker into a session's chat or topic. last is
 	// the route of the session's last turn, if it has had one. A chat that is out of reach is a Refusal.
 	RouteInto(ctx context.Context, session Key, last string) (string, error)
+	// OwnerRoutes returns the routes into the private chats of those who hear of a project's unwatched
+	// work, for messages about a request. It must not block, nor call back into the engine.
+	OwnerRoutes(project, request string) []string
 }
 
 // routeInto returns a route with no asker into a chat session's chat or topic,

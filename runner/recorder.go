@@ -2,6 +2,8 @@ package runner
 
 import (
 	"context"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -28,10 +30,13 @@ type recorder struct {
 	queue  *group.Queue[entry]
 	engine *Engine
 
+	committed atomic.Pointer[chan struct{}] // is closed by the next commit
+
 	// Only the queue's goroutine touches these.
 	journal  []turn.Event
 	flush    *time.Timer
 	watchers map[*watcher]struct{}
+	relay    *relay
 }
 
 const (
@@ -39,9 +44,11 @@ const (
 	deltaGrain   = 100 * time.Millisecond // deltas closer than this are one event in the journal
 )
 
-func newRecorder(e *Engine) *recorder {
+func newRecorder(e *Engine, p place) *recorder {
 	r := &recorder{engine: e, watchers: make(map[*watcher]struct{})}
 	r.queue = group.NewQueue(&e.tasks, r.handleBatch)
+	r.relay = &relay{engine: e, place: p, recorder: r}
+	r.committed.Store(new(make(chan struct{})))
 	return r
 }
 
@@ -69,6 +76,9 @@ func (r *recorder) sync(ctx context.Context) {
 	}
 }
 
+// nextCommit returns a channel that is closed when more of the session is on disk.
+func (r *recorder) nextCommit() <-chan struct{} { return *r.committed.Load() }
+
 func (r *recorder) handleBatch(batch []entry) {
 	// A callback must see the store as of its own place in the order.
 	for start, i := 0, 0; i < len(batch); i++ {
@@ -89,6 +99,7 @@ func (r *recorder) process(batch []entry, flush bool) {
 		for _, finish := range entry.finishers {
 			finish(entry)
 		}
+		entry.changes = slices.Concat(entry.changes, fatesIn(entry.events), r.relay.hold(entry.events))
 		changed = changed || len(entry.changes) > 0
 		for _, e := range entry.events {
 			changed = changed || isOwed(e)
@@ -108,11 +119,17 @@ func (r *recorder) process(batch []entry, flush bool) {
 			r.publish(&entry.events[i])
 		}
 	}
+	if changed {
+		r.relay.advance()
+	}
 }
 
-func isOwed(e turn.Event) bool {
-	return e.Route != "" && (e.Kind == turn.Answered || e.Kind == turn.FileSent || e.Kind == turn.Ended || e.Kind == turn.Noticed)
+// lasts reports an event that is still worth telling when its moment has passed.
+func lasts(e turn.Event) bool {
+	return e.Kind == turn.Answered || e.Kind == turn.FileSent || e.Kind == turn.Ended || e.Kind == turn.Noticed
 }
+
+func isOwed(e turn.Event) bool { return e.Route != "" && lasts(e) }
 
 // note adds an event to the part of the journal that is not yet on disk.
 func (r *recorder) note(e turn.Event) {
@@ -147,6 +164,7 @@ func (r *recorder) commit(batch []entry) bool {
 		r.flush.Stop()
 	}
 	r.journal, r.flush = nil, nil
+	close(*r.committed.Swap(new(make(chan struct{}))))
 	return true
 }
 
@@ -178,6 +196,7 @@ func (r *recorder) publish(e *turn.Event) {
 	if chat := r.engine.serving(); chat != nil && e.Route != "" {
 		chat.Observe(*e)
 	}
+	r.relay.follow(*e)
 	if e.Kind == turn.Ended {
 		r.engine.turnEnded(e.Session)
 	}
@@ -194,10 +213,12 @@ func (r *recorder) dismiss(w *watcher) {
 	if _, ok := r.watchers[w]; ok {
 		delete(r.watchers, w)
 		close(w.live)
+		r.relay.left()
 	}
 }
 
 func (r *recorder) closeWatchers() {
+	r.relay.stop()
 	for w := range r.watchers {
 		r.dismiss(w)
 	}

@@ -34,6 +34,7 @@ func (e *Engine) Recheck(ctx context.Context) error {
 			box.step(session.Reconfigured{})
 			prompts := box.machine.Status().Row.Memory.Prompts
 			box.recorder.then(func() { e.repeatPrompts(box.place.id, prompts) }) // for a new owner, or a bot that is back
+			box.recorder.then(box.recorder.relay.repeat)
 		})
 		box.recorder.sync(ctx)
 	}
@@ -51,9 +52,12 @@ func (e *Engine) files(cfg *config.Config) *outbound.Policy {
 	return outbound.NewPolicy(host.Private(cfg, e.env), e.masker)
 }
 
+// HookMarker is in the environment of the git that fcb runs, and so of its hooks and all that they start.
+const HookMarker = "FCB_HOOK=1"
+
 func (e *Engine) workspaces(cfg *config.Config) *workspace.Workspaces {
 	return &workspace.Workspaces{
 		Config: cfg, Store: e.store, Snapshots: e.snapshots,
-		Env: cfg.WithoutSecrets(append(cfg.Environ(), e.env...)), Hidden: e.pool.Hidden, Alive: e.isOpen,
+		Env: append(cfg.WithoutSecrets(append(cfg.Environ(), e.env...)), HookMarker), Hidden: e.pool.Hidden, Alive: e.isOpen,
 	}
 }

@@ -93,6 +93,10 @@ func (s *sessions) open(ctx context.Context, p place, st *seat) error {
 	} else {
 		stored.Approvals = nil
 	}
+	recorder := newRecorder(e, p)
+	if err == nil {
+		recorder.relay.restore(ctx, stored)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer close(st.changing)
@@ -103,7 +107,7 @@ func (s *sessions) open(ctx context.Context, p place, st *seat) error {
 		delete(s.seats, p.id)
 		return err
 	}
-	st.box = newMailbox(e, p, stored)
+	st.box = newMailbox(e, p, stored, recorder)
 	return nil
 }
 

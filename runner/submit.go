@@ -27,8 +27,12 @@ func complete(in Input) Input {
 }
 
 func (e *Engine) admit(ctx context.Context, in *session.Input, put func(*store.Tx) (bool, error)) error {
-	if _, err := e.place(in.Session); err != nil {
+	p, err := e.place(in.Session)
+	if err != nil {
 		return err
+	}
+	if say := &p.say().Away; p.key.Place == Local && in.Guest() { // an owner who went over to it is no longer one
+		return api.Remedy{Refusal: Refusal(say.PrivateOnly), Actions: []turn.Action{{Label: say.Leave, Text: "/tasks off"}}}
 	}
 	box, release, err := e.sessions.acquire(ctx, in.Session)
 	if err != nil {
@@ -37,11 +41,16 @@ func (e *Engine) admit(ctx context.Context, in *session.Input, put func(*store.T
 	defer release()
 	in.Admitted = time.Now()
 	if put == nil {
-		put = func(tx *store.Tx) (bool, error) {
-			return tx.AddInput(store.Input{ID: in.ID, Session: in.Session, State: store.Queued, Body: in.Encode()})
-		}
+		put = putNew(in)
 	}
 	return box.admit(ctx, in, put)
+}
+
+// putNew stores an input, unless its id is known.
+func putNew(in *session.Input) func(*store.Tx) (bool, error) {
+	return func(tx *store.Tx) (bool, error) {
+		return tx.AddInput(store.Input{ID: in.ID, Session: in.Session, State: store.Queued, Body: in.Encode()})
+	}
 }
 
 // order changes a session, unless that was done under the key once before.

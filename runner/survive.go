@@ -27,17 +27,24 @@ func FindSurvivors(opts Options) (*Survivors, error) {
 	return host.FindSurvivors(keepers, opts.Log)
 }
 
-// adopt takes the survivors over, and opens the sessions whose threads they have.
+// adopt takes the survivors over. It opens the sessions whose threads they have, and those with something held for the owners.
 func (e *Engine) adopt(ctx context.Context) error {
-	if !e.survivors.Waiting() {
-		return nil
+	held, err := e.store.HeldEvents(ctx)
+	if err != nil {
+		return err
 	}
-	defer e.pool.EndUnclaimed()
-	keys := e.pool.Adopt(ctx, e.survivors)
+	var keys []string
+	if e.survivors.Waiting() {
+		defer e.pool.EndUnclaimed()
+		keys = e.pool.Adopt(ctx, e.survivors)
+	}
 	for _, key := range keys {
 		if err := e.cutIfRemoved(ctx, key); err != nil {
 			return fmt.Errorf("recover %s: %w", key, err)
 		}
+	}
+	for _, event := range held {
+		keys = append(keys, event.Session)
 	}
 	return e.reopen(ctx, keys)
 }
@@ -86,9 +93,13 @@ func (e *Engine) remind(stored session.Stored) {
 func (e *Engine) repeatPrompts(session string, prompts []store.Prompt) {
 	for _, p := range prompts {
 		if p.Decision == nil {
-			e.repeat(turn.Event{Kind: turn.Asked, Session: session, Turn: p.Run, Time: p.Asked, Prompt: &p.Prompt}, p.Route)
+			e.repeat(askedEvent(session, p), p.Route)
 		}
 	}
+}
+
+func askedEvent(session string, p store.Prompt) turn.Event {
+	return turn.Event{Kind: turn.Asked, Session: session, Turn: p.Run, Time: p.Asked, Prompt: &p.Prompt}
 }
 
 func (e *Engine) repeat(event turn.Event, route string) {

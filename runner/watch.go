@@ -41,7 +41,8 @@ func (e *Engine) Watch(ctx context.Context, key string) (<-chan turn.Event, erro
 	box.queue.Push(func() {
 		box.recorder.then(func() {
 			box.recorder.watchers[w] = struct{}{}
-			joined <- e.readPast(ctx, box.place, w)
+			missed, err := box.recorder.relay.joined(ctx)
+			joined <- errors.Join(err, e.readPast(ctx, box.place, w, missed))
 		})
 	})
 	select {
@@ -63,7 +64,7 @@ func (e *Engine) Watch(ctx context.Context, key string) (<-chan turn.Event, erro
 }
 
 // readPast runs in the recorder's order, so that no event is missed or repeated.
-func (e *Engine) readPast(ctx context.Context, p place, w *watcher) error {
+func (e *Engine) readPast(ctx context.Context, p place, w *watcher, missed []turn.Event) error {
 	db := e.store
 	row, _, rowErr := db.Session(ctx, p.id)
 	running, isRunning, runningErr := db.RunningTurn(ctx, p.id)
@@ -73,7 +74,7 @@ func (e *Engine) readPast(ctx context.Context, p place, w *watcher) error {
 	if isRunning {
 		w.current, eventsErr = db.Events(ctx, running)
 	}
-	w.current = append(append(w.current, offers...), turn.Event{Kind: turn.Synced, Session: p.id, Time: time.Now()})
+	w.current = append(slices.Concat(w.current, missed, offers), turn.Event{Kind: turn.Synced, Session: p.id, Time: time.Now()})
 	return errors.Join(rowErr, runningErr, offersErr, historyErr, eventsErr)
 }
 

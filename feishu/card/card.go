@@ -15,13 +15,14 @@ import (
 // Renderer draws cards in one language.
 type Renderer struct {
 	*words.Chat
+	Away    *words.Away
 	hint    func(turn.Field) string
 	caption string
 }
 
 // New returns the renderer for a locale of package config.
 func New(locale string) Renderer {
-	return Renderer{Chat: &words.For(locale).Chat, hint: words.For(locale).Hint}
+	return Renderer{Chat: &words.For(locale).Chat, Away: &words.For(locale).Away, hint: words.For(locale).Hint}
 }
 
 // About returns a renderer whose every message begins with a small line of

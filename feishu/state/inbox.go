@@ -65,3 +65,13 @@ func LastMessage(ctx context.Context, db *store.Store, app, session string) (str
 	// The ids that fcb makes up, as for a click, have a colon.
 	return lookup[string](ctx, db, `SELECT id FROM feishu_inbox WHERE app = ? AND session = ? AND instr(id, ':') = 0 ORDER BY at DESC LIMIT 1`, app, session)
 }
+
+// SavePeer notes whom a private chat is with.
+func SavePeer(tx *store.Tx, app, chat, user string) error {
+	return tx.Run(`INSERT OR IGNORE INTO feishu_peers VALUES (?, ?, ?)`, app, chat, user)
+}
+
+// Peer returns whom a private chat is with, or "".
+func Peer(ctx context.Context, db *store.Store, app, chat string) (string, error) {
+	return lookup[string](ctx, db, `SELECT user FROM feishu_peers WHERE app = ? AND chat = ?`, app, chat)
+}

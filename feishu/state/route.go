@@ -17,6 +17,9 @@ type Route struct {
 	Head    bool   `json:"head,omitempty"`    // Message is a person's in a group, and in no topic but one that begins on it
 	Asker   string `json:"asker,omitempty"`
 	Person  string `json:"person,omitempty"` // the asker's union id, which unlike Asker is the same for every bot
+	Peer    string `json:"peer,omitempty"`   // whom a private chat is with, where nobody has asked
+	Away    bool   `json:"away,omitempty"`   // it takes to an owner what no terminal has seen
+	About   string `json:"about,omitempty"`  // the start of the request that this concerns
 }
 
 func (r Route) String() string {

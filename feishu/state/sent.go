@@ -55,6 +55,11 @@ func IsSent(ctx context.Context, db *store.Store, message string) (bool, error) 
 	return lookup[bool](ctx, db, `SELECT 1 FROM feishu_sent WHERE message = ? LIMIT 1`, message)
 }
 
+// SentTo returns the chat or the user that fcb has sent a message to, or "".
+func SentTo(ctx context.Context, db *store.Store, message string) (string, error) {
+	return lookup[string](ctx, db, `SELECT chat FROM feishu_sent WHERE message = ? LIMIT 1`, message)
+}
+
 // Card is a card that still looks alive, and has to be closed even after a crash.
 type Card struct {
 	UUID    string // of its message

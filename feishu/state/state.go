@@ -12,7 +12,7 @@ import (
 
 // Migrate creates the tables, or brings them up to date.
 func Migrate(ctx context.Context, db *store.Store) error {
-	return db.Migrate(ctx, "feishu", []string{schema, gapsSchema, topicsSchema, answersSchema})
+	return db.Migrate(ctx, "feishu", []string{schema, gapsSchema, topicsSchema, answersSchema, peersSchema})
 }
 
 // Times are Unix milliseconds.
@@ -120,6 +120,15 @@ CREATE TABLE feishu_topics ( -- those that were opened for tasks
 	PRIMARY KEY (app, id)
 ) WITHOUT ROWID;
 CREATE INDEX feishu_topics_thread ON feishu_topics (thread);
+`
+
+const peersSchema = `
+CREATE TABLE feishu_peers ( -- whom each private chat is with
+	app  TEXT NOT NULL,
+	chat TEXT NOT NULL,
+	user TEXT NOT NULL,
+	PRIMARY KEY (app, chat)
+) WITHOUT ROWID;
 `
 
 // How long rows are kept.

@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"fcb/runner/internal/api"
 	"fcb/runner/internal/host"
 	"fcb/runner/internal/session"
+	"fcb/runner/store"
 	"fcb/runner/turn"
 )
 
@@ -51,6 +53,11 @@ func forkThread(ctx context.Context, c *call) (api.Reply, error) {
 func shortThread(id string) string { return id[max(0, len(id)-8):] }
 
 func resumeThread(ctx context.Context, c *call) (api.Reply, error) {
+	if len(c.args) == 2 {
+		if from, err := api.ParseKey(c.args[0]); err == nil {
+			return c.continueHere(ctx, from, c.args[1])
+		}
+	}
 	// A list in a group is for all to read, so it has no titles of other chats.
 	threads, err := c.env.Engine.ThreadsFor(ctx, c.Session, c.Owner && (c.key.Place != api.Group || len(c.args) > 0))
 	if err != nil {
@@ -65,7 +72,50 @@ func resumeThread(ctx context.Context, c *call) (api.Reply, error) {
 	if len(threads) != 1 {
 		return api.Reply{}, api.Refusal(fmt.Sprintf(c.say.NoSuchThread, len(threads), c.args[0]))
 	}
-	chosen := threads[0]
+	return c.switchTo(ctx, threads[0])
+}
+
+// continueHere has an owner's private chat go on with a thread of another session.
+// A task's has its worktree there, so the chat goes over to that session instead.
+func (c *call) continueHere(ctx context.Context, from api.Key, thread string) (api.Reply, error) {
+	bot := c.env.Config.BotOf(from.Project)
+	if !c.Owner || c.Route == "" || c.key.Place != api.Private || from.Project != c.key.Project || bot == nil {
+		return refuse(c.say.Away.PrivateOnly)
+	}
+	own := api.Key{Project: from.Project, Place: api.Private, Chat: c.key.Chat}
+	chat := api.Key{Project: bot.Name, Place: api.Private, Chat: c.key.Chat}
+	choose := store.ChooseProject{Chat: chat.String(), Project: from.Project}
+	tree := from
+	tree.Job = ""
+	task, inTask, err := c.env.Store.Task(ctx, tree.String())
+	if err != nil {
+		return api.Reply{}, err
+	}
+	if inTask && task.State != store.Retired {
+		c.changes = append(c.changes, choose, store.Enter{Session: own.String(), Task: task.Session})
+		reply := replyf(c.say.Repo.InTask, task.Title)
+		reply.Session, reply.Actions = task.Session, []turn.Action{button(fmt.Sprintf(c.say.Repo.BackToProject, from.Project), "/tasks "+noTask)}
+		return reply, nil
+	}
+	threads, threadsErr := c.env.Store.Threads(ctx, from.String())
+	before, _, err := c.env.Store.Session(ctx, own.String())
+	if err := errors.Join(threadsErr, err); err != nil {
+		return api.Reply{}, err
+	}
+	i := slices.IndexFunc(threads, func(t store.Thread) bool { return t.ID == thread })
+	if i < 0 { // as after a schedule's later runs
+		return refuse(c.say.Away.NotKept)
+	}
+	c.Session = own.String()
+	reply, err := c.switchTo(ctx, api.Thread{ID: thread, Preview: threads[i].Preview, Current: thread == before.Thread})
+	c.changes, reply.Session = append(c.changes, choose, store.Enter{Session: c.Session}), c.Session
+	if before.Turns > 0 && before.Thread != thread {
+		reply.Actions = []turn.Action{{Label: c.say.BackToOriginal, Text: "/resume " + before.Thread}}
+	}
+	return reply, err
+}
+
+func (c *call) switchTo(ctx context.Context, chosen api.Thread) (api.Reply, error) {
 	resumed := replyf(c.say.Resumed, c.title(chosen))
 	if chosen.Current {
 		c.acted = true // a repeat, when it no longer is, must not come back to it

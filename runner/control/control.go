@@ -60,6 +60,7 @@ type request struct {
 	Turn     string        `json:"turn,omitempty"`
 	Input    runner.Input  `json:"input,omitzero"`
 	Decision turn.Decision `json:"decision,omitzero"`
+	Parcel   runner.Parcel `json:"parcel,omitzero"`
 }
 
 // failure is an error on the wire, with what callers branch on.

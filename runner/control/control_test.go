@@ -18,7 +18,7 @@ import (
 )
 
 // echo answers each call with something made of its arguments.
-type echo struct{ runner.Client }
+type echo struct{ Engine }
 
 func (echo) Submit(_ context.Context, in runner.Input) error {
 	return fmt.Errorf("submit: %w", runner.Refusal(in.Text))

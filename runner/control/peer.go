@@ -13,7 +13,8 @@ import (
 
 // errInsider refuses Codex's commands. They run as the socket's own user, and
 // could otherwise approve their own requests or read the pairing code.
-const errInsider = runner.Refusal("fcb serve does not answer sandboxed commands, other containers or processes that it started; use your own terminal")
+const errInsider = runner.Refusal("fcb serve does not answer Codex's commands, git hooks and other processes that it started, or other containers, " +
+	"since they could approve their own requests; use your own terminal, cron or CI")
 
 type verdictKey struct{}
 

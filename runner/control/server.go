@@ -16,6 +16,7 @@ import (
 	"fcb/runner/group"
 	"fcb/runner/retry"
 	"fcb/runner/socket"
+	"fcb/runner/turn"
 )
 
 // maxRequestBytes admits the largest message, even if JSON escapes all of it.
@@ -37,6 +38,13 @@ type Server struct {
 	tasks group.Group
 }
 
+// Engine is that of `fcb serve`, which scripts use too.
+type Engine interface {
+	runner.Client
+	Send(context.Context, runner.Parcel) error
+	Await(context.Context, runner.Parcel) ([]turn.Event, error)
+}
+
 // Service is `fcb serve`, apart from its engine.
 type Service interface {
 	Bots(context.Context) []Bot
@@ -49,7 +57,7 @@ type Service interface {
 
 // Listen opens the socket in cfg's run directory, where calls wait for Start. The caller
 // holds the instance lock, so a socket that is already there is a dead server's.
-func Listen(cfg *config.Config, engine runner.Client, service Service, version string) (*Server, error) {
+func Listen(cfg *config.Config, engine Engine, service Service, version string) (*Server, error) {
 	path := filepath.Join(cfg.RunDir(), socketName)
 	listener, err := socket.Listen(path)
 	if err != nil {
@@ -59,10 +67,15 @@ func Listen(cfg *config.Config, engine runner.Client, service Service, version s
 	open, stop := context.WithCancel(context.Background())
 	mux := routes(engine)
 	route(mux, "watch", func(ctx context.Context, w http.ResponseWriter, r request) error {
-		ctx, cancel := context.WithCancel(ctx)
+		ctx, cancel := while(ctx, open)
 		defer cancel()
-		defer context.AfterFunc(open, cancel)() // Close waits for other calls, but this one has no end
 		return watch(ctx, w, engine, r.Session)
+	})
+	handle(mux, "send", func(ctx context.Context, r request) (any, error) { return nil, engine.Send(ctx, r.Parcel) })
+	handle(mux, "await", func(ctx context.Context, r request) ([]turn.Event, error) {
+		ctx, cancel := while(ctx, open)
+		defer cancel()
+		return engine.Await(ctx, r.Parcel)
 	})
 	handle(mux, "status", func(ctx context.Context, _ request) (Status, error) {
 		sessions, err := engine.Sessions(ctx)
@@ -76,6 +89,13 @@ func Listen(cfg *config.Config, engine runner.Client, service Service, version s
 	s := &Server{http: &http.Server{Handler: guard(mux), ConnContext: judgePeer(cfg.KeeperDir())}, path: path, ready: make(chan struct{}), stop: stop}
 	s.tasks.Go(func() { s.serve(open, listener, cfg.Home) })
 	return s, nil
+}
+
+// while ends a call with the server, since Close would wait for it in vain.
+func while(call, open context.Context) (context.Context, context.CancelFunc) {
+	call, cancel := context.WithCancel(call)
+	stop := context.AfterFunc(open, cancel)
+	return call, func() { stop(); cancel() }
 }
 
 // Start has the server answer.

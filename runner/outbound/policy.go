@@ -53,8 +53,8 @@ func (p *Policy) Read(project sandbox.Access, ref string) (File, error) {
 	return p.read(ref, project.Dir, slices.Concat(p.config.Media.OutboundDirs, []string{project.Dir}), p.host.View(project).Hides)
 }
 
-// ReadGenerated is Read for an image that Codex says the model has made. Codex chooses its path, not the model.
-func (p *Policy) ReadGenerated(ref string) (File, error) {
+// ReadAnywhere is Read for a path that the model has not chosen: that of an image which Codex says it has made, or a script's.
+func (p *Policy) ReadAnywhere(ref string) (File, error) {
 	return p.read(ref, "/", []string{"/"}, func(string) bool { return false })
 }
 

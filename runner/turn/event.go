@@ -159,6 +159,7 @@ type File struct {
 	Name string `json:"name"`
 	Path string `json:"path"` // when owed, a checked copy that lasts until it is settled
 	Size int64  `json:"size"`
+	Copy string `json:"-"` // of a terminal's file, in case nobody watches and it goes to a chat after all
 }
 
 // End sums up a turn. It is enough to draw the result after a restart.

@@ -43,6 +43,11 @@ type Settings struct {
 	Draw    card.Renderer
 }
 
+// Includes reports whether a project is one of the bot's.
+func (s *Settings) Includes(project string) bool {
+	return project == s.Project || slices.Contains(s.Projects, project)
+}
+
 // Configure puts the settings of a project's bot in force.
 func (b *Bot) Configure(cfg *config.Config, project *config.Project) {
 	b.settings.Store(&Settings{Feishu: project.Feishu, Project: project.Name, Config: cfg, Draw: card.New(project.Feishu.Locale)})
@@ -60,8 +65,7 @@ func (b *Bot) Draw() card.Renderer { return b.Settings().Draw }
 // Serves reports whether a session is in one of the bot's projects.
 func (b *Bot) Serves(session string) bool {
 	key, _ := runner.ParseKey(session) // what is no session is in no project
-	s := b.Settings()
-	return key.Project == s.Project || slices.Contains(s.Projects, key.Project)
+	return b.Settings().Includes(key.Project)
 }
 
 // Key names the chat and the topic that a route's message is in, as a session of the bot's own project.

@@ -81,7 +81,7 @@ func (c *courier) settle(ctx context.Context, it item) {
 }
 
 func (c *courier) plan(ctx context.Context, it item) []*task {
-	it.draw = c.captions.draw(ctx, it.Session)
+	it.draw = c.captions.draw(ctx, it.Session, it.route)
 	draw := it.draw
 	switch it.Kind {
 	case turn.Received:

@@ -152,11 +152,15 @@ func (d *Delivery) Observe(e turn.Event, route state.Route) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	o := d.outboxes[e.Session]
+	name := e.Session
+	if route.Away { // an owner who is out of reach must not hold up the others
+		name += " " + route.Chat
+	}
+	o := d.outboxes[name]
 	if o == nil {
 		o = &outbox{changed: bot.NewWakeup()}
-		d.outboxes[e.Session] = o
-		d.scope.Go(func(ctx context.Context) { d.work(ctx, e.Session, o) })
+		d.outboxes[name] = o
+		d.scope.Go(func(ctx context.Context) { d.work(ctx, name, o) })
 	}
 	o.add(e, route)
 }

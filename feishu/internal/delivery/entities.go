@@ -61,11 +61,11 @@ func (e *entities) takeSpare(c caption, view card.View) *spare {
 	return s
 }
 
-// refill makes a spare in the background, unless there is one. A task's could be left over, so it gets none.
+// refill makes a spare in the background, unless there is one. A task's or a terminal's could be left over, so it gets none.
 func (e *entities) refill(c caption) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if _, has := e.spares[c]; has || c.task != "" || !e.wanted() || isClosed(e.scope.Draining()) {
+	if _, has := e.spares[c]; has || c.task+c.origin != "" || !e.wanted() || isClosed(e.scope.Draining()) {
 		return
 	}
 	e.spares[c] = nil

@@ -35,7 +35,7 @@ type item struct {
 }
 
 // work delivers an outbox's items until it is empty and its turn is over. It is the only writer of that turn's card.
-func (d *Delivery) work(ctx context.Context, session string, o *outbox) {
+func (d *Delivery) work(ctx context.Context, name string, o *outbox) {
 	if !d.awaitResume() {
 		return
 	}
@@ -48,7 +48,7 @@ func (d *Delivery) work(ctx context.Context, session string, o *outbox) {
 			}
 			o.pop()
 		case live == nil:
-			if d.retire(session, o) {
+			if d.retire(name, o) {
 				return
 			}
 		case isClosed(d.scope.Draining()):
@@ -67,13 +67,13 @@ func (d *Delivery) work(ctx context.Context, session string, o *outbox) {
 }
 
 // retire forgets an outbox, unless it has just been given more to do.
-func (d *Delivery) retire(session string, o *outbox) bool {
+func (d *Delivery) retire(name string, o *outbox) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if first, live := o.peek(); first != nil || live != nil {
 		return false
 	}
-	delete(d.outboxes, session)
+	delete(d.outboxes, name)
 	return true
 }
 

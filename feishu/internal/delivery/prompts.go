@@ -61,11 +61,12 @@ func (ps *Prompts) ask(e turn.Event, route state.Route) (elsewhere, repeated boo
 	ask := card.Ask{Session: e.Session, Turn: e.Turn, Prompt: e.Prompt}
 	routes := []state.Route{route}
 	switch approval := e.Prompt.IsApproval(); {
+	case route.Away:
 	case approval && route.Group:
 		ask.Mention = ps.gate.Owners()
 	case route.Group && route.Asker != "":
 		ask.Mention = []string{route.Asker}
-	case approval && ps.gate.Role(route.Asker, route.Chat) != state.Owner:
+	case approval && ps.gate.Role(cmp.Or(route.Asker, route.Peer), route.Chat) != state.Owner:
 		routes, elsewhere = ownersChats(ps.bot, ps.gate), true
 	}
 	ps.mu.Lock()
@@ -124,7 +125,7 @@ func (ps *Prompts) Decide(ctx context.Context, by api.Click, role state.Role, cl
 	case <-p.decided: // as the engine tells it, with secrets masked
 		decision = p.decision
 		decision.By = ps.bot.Names.Cached(by.User) // a look-up has to wait for the update that follows
-		ps.editor.clicks.show(by.Message, ps.captions.draw(ctx, click.Session).Settled(ps.describe(p, by.Chat), decision).Card())
+		ps.editor.clicks.show(by.Message, ps.captions.draw(ctx, click.Session, p.from).Settled(ps.describe(p, by.Chat), decision).Card())
 	case <-time.After(time.Second):
 	}
 	return nil
@@ -132,17 +133,21 @@ func (ps *Prompts) Decide(ctx context.Context, by api.Click, role state.Role, cl
 
 // askerFor returns who asks, or "" if a chat shows that by itself.
 func (p *prompt) askerFor(chat string) string {
-	if chat == p.from.Chat {
+	if chat == p.from.Chat || p.from.Away {
 		return ""
 	}
-	return cmp.Or(p.from.Asker, p.from.Chat)
+	return cmp.Or(p.from.Asker, p.from.Peer, p.from.Chat)
 }
 
 // describe returns a prompt's request as a chat sees it.
 func (ps *Prompts) describe(p *prompt, chat string) card.Ask {
 	ask := p.ask
 	if asker := p.askerFor(chat); asker != "" {
-		ask.Origin = fmt.Sprintf(ps.bot.Draw().AskedBy, cmp.Or(ps.bot.Names.Cached(asker), asker))
+		origin := ps.bot.Draw().AskedBy
+		if p.from.Peer != "" {
+			origin = ps.bot.Draw().Away.InChatWith
+		}
+		ask.Origin = fmt.Sprintf(origin, cmp.Or(ps.bot.Names.Cached(asker), asker))
 	}
 	return ask
 }
@@ -158,7 +163,7 @@ func (ps *Prompts) show(ctx context.Context, p *prompt, c *liveCard) {
 		return // a card that is not on disk could keep its buttons for good
 	}
 	ps.bot.Names.Await(ctx, p.askerFor(c.Route.Chat))
-	draw := ps.captions.draw(ctx, c.Session)
+	draw := ps.captions.draw(ctx, c.Session, c.Route)
 	if ps.retrier.finish(ctx, ps.posting(draw, p, c)) != nil {
 		return
 	}
@@ -238,6 +243,6 @@ func (ps *Prompts) close(ctx context.Context, c *liveCard, ask card.Ask, decisio
 	if api.IsUser(decision.By) {
 		decision.By = cmp.Or(ps.bot.Names.Await(ctx, decision.By), decision.By)
 	}
-	settled := ps.captions.draw(ctx, c.Session).Settled(ask, decision)
+	settled := ps.captions.draw(ctx, c.Session, c.Route).Settled(ask, decision)
 	_ = ps.retrier.finish(ctx, ps.editor.closing(c, settled)) // it stays open for the next run
 }

@@ -31,7 +31,7 @@ func (t *Topics) Open(ctx context.Context, id, session string, request state.Rou
 	if known, err := state.FindTopic(ctx, t.bot.DB, t.bot.AppID, id); err != nil || known.ID != "" {
 		return known.Route, err
 	}
-	draw := t.captions.draw(ctx, session)
+	draw := t.captions.draw(ctx, session, request)
 	first.Text = t.bot.Mask(first.Text)
 	sent := make(map[string]string) // messages by uuid
 	root := request.Message

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +29,7 @@ type commands struct {
 // run runs a command from an allowed sender.
 func (c *commands) run(ctx context.Context, in *inbox, m *message, role state.Role) error {
 	draw := c.bot.Draw()
+	c.bringHome(m, role)
 	switch command := m.command(); {
 	case in.recalled(m):
 		return c.replies.say(ctx, m, "")
@@ -49,6 +51,18 @@ func (c *commands) run(ctx context.Context, in *inbox, m *message, role state.Ro
 		return c.setAccess(ctx, m, state.Allowed, draw.NowAllowed)
 	}
 	return c.setAccess(ctx, m, state.Denied, draw.NowDenied)
+}
+
+// bringHome is for a private chat that has gone over to a terminal's session. A command about the
+// chat itself runs in the chat's own session, and so does any from someone who is no longer an owner.
+func (c *commands) bringHome(m *message, role state.Role) {
+	key, _ := runner.ParseKey(m.Session) // the router has found its project
+	aboutChat := slices.Contains([]string{"project", "task", "tasks", "resume", "whoami"}, m.command().Name)
+	if key.Chat != m.Route.Chat && (aboutChat || role != state.Owner) {
+		own := c.bot.Key(m.Route)
+		own.Project = key.Project
+		m.Session = own.String()
+	}
 }
 
 // askForMention answers a command that every bot in the group has heard, unless it is in another bot's task.

@@ -64,6 +64,11 @@ func (r *Receiver) Message(ctx context.Context, self string, raw api.Message, gr
 		if !group && !r.gate.Admits(route) {
 			return nil // no call is spent on catching up with a stranger
 		}
+		if !group && !m.FromBot {
+			if err := state.SavePeer(tx, r.bot.AppID, raw.Chat, route.Asker); err != nil {
+				return err
+			}
+		}
 		return state.Touch(tx, r.bot.AppID, raw.Chat, raw.Thread, group, m.Sent)
 	})
 	return err
@@ -105,11 +110,11 @@ func (r *Receiver) Press(ctx context.Context, click api.Click, key runner.Key, b
 		id = bot.StableID(id, cmp.Or(click.ID, rand.Text()))
 	}
 	route := state.Route{App: r.bot.AppID, Chat: click.Chat, Message: click.Message, Asker: click.User}
-	if key.Place == runner.Group {
+	if key.Place == runner.Group && key.Chat == click.Chat { // or else an owner has it in private
 		route.Group, route.Thread = true, key.Topic
 	}
 	fresh, err := r.inboxes.accept(ctx, &message{
-		ID: "click:" + id, Inbox: r.bot.Conversation(key.String()), destination: destination{Session: key.String()},
+		ID: "click:" + id, Inbox: r.bot.Key(route).String(), destination: destination{Session: key.String()},
 		Body: inbound.Typed(button.Text), Route: route, Sent: time.Now(), Addressed: true,
 	}, nil)
 	if err == nil && !fresh {
