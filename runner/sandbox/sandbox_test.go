@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -114,5 +116,25 @@ func TestRevealFollowsOnlyTheUsersOwnLinks(t *testing.T) {
 	v := h.View(Access{Dir: root.path("user/shop"), Reveal: root.paths("user/shop/build", "user/.config")})
 	if !v.Hides(root.path("user/.ssh/id")) || v.Hides(root.path("dotfiles/gh/hosts")) {
 		t.Errorf("hidden credentials: %q", v.Credentials)
+	}
+}
+
+func TestAFailedInstallLeavesTheShimAsItWas(t *testing.T) {
+	root := newTree(t, "codex/bwrap")
+	h := Host{Config: config.Default(root.path("fcb")), UserHome: root.path("user"), CodexHome: root.path("codex-home")}
+	shim, path := &Shim{dirs: root.paths("shim"), hides: map[string][]string{}}, root.path("shim/bwrap")
+	install := func(codex string) error { return shim.Install(t.Context(), h, root.path(codex), root.paths("codex")) }
+	if err := errors.Join(os.Chmod(root.path("codex/bwrap"), 0o700), install("codex/first")); err != nil {
+		t.Fatal(err)
+	}
+	before, err := os.ReadFile(path)
+	if err := errors.Join(err, os.Symlink("nowhere/file", path+".new")); err != nil { // a write fails there, as on a full disk
+		t.Fatal(err)
+	}
+	if install("codex/second") == nil {
+		t.Fatal("the write did not fail")
+	}
+	if after, err := os.ReadFile(path); !bytes.Equal(after, before) {
+		t.Errorf("the shim is now %q, %v", after, err)
 	}
 }

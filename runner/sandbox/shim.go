@@ -134,7 +134,10 @@ func (s *Shim) Install(ctx context.Context, h Host, codex string, codexDirs []st
 	}
 	for path, content := range files {
 		// Commands may be starting, so each file is replaced whole.
-		if err := errors.Join(os.WriteFile(path+".new", []byte(content), 0o700), os.Rename(path+".new", path)); err != nil {
+		if err := os.WriteFile(path+".new", []byte(content), 0o700); err != nil {
+			return err
+		}
+		if err := os.Rename(path+".new", path); err != nil {
 			return err
 		}
 	}
