@@ -59,8 +59,18 @@ func Create(ctx context.Context, src Source) (string, error) {
 	if err := errors.Join(err, archive.Close(), zipped.Close(), file.Sync(), file.Close()); err != nil {
 		return "", err
 	}
-	path := filepath.Join(dest, time.Now().UTC().Format("backup_20060102_150405.tar.gz"))
+	path := freeName(dest, time.Now())
 	return path, os.Rename(partial, path)
+}
+
+// freeName names an archive after its time, or after the next second that no other has taken.
+func freeName(dest string, at time.Time) string {
+	for ; ; at = at.Add(time.Second) {
+		path := filepath.Join(dest, at.UTC().Format("backup_20060102_150405.tar.gz"))
+		if _, err := os.Lstat(path); err != nil {
+			return path
+		}
+	}
 }
 
 func (src Source) addHome(ctx context.Context, archive *tar.Writer, scratch string) error {

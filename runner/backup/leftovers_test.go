@@ -111,4 +111,7 @@ func TestHomesCanShareADestination(t *testing.T) {
 	}
 	must(t, group.Wait())
 	assertHidden(t, dest)
+	if archives, _ := os.ReadDir(dest); len(archives) != 4 {
+		t.Errorf("four backups left %v", archives)
+	}
 }
