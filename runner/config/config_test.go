@@ -234,6 +234,7 @@ func TestEnvFaultsKeepSecrets(t *testing.T) {
 	for text, want := range map[string]string{
 		"A=1\noops\nKEY=hunter2\n":           "bridge.env:2: write NAME=value",
 		"A=1\n\nKEY=\"hunter2\n":             "bridge.env:3:",
+		"A=\"1\n2\n3\"\nhunter2\n":           "bridge.env:4:",
 		"hunter2":                            "bridge.env:1:",
 		"set KEY=hunter2":                    "bridge.env:1:",
 		"KEY=hunter2\xff":                    "save it as UTF-8",

@@ -35,14 +35,20 @@ func ReadEnvFile(path string) (map[string]string, error) {
 		return variables, nil
 	}
 	// The parser's own error quotes the file, and so its secrets.
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		if _, ok := parseEnv(line); !ok {
-			break
+	return nil, fmt.Errorf("%s:%d: write NAME=value, close any quote, and start a comment with #", path, faultyLine(text))
+}
+
+// faultyLine returns the number of the line on which the first bad entry starts.
+func faultyLine(text string) int {
+	const longestEntry = 200 // lines, which a quoted value such as a certificate may span
+	lines := slices.Collect(strings.Lines(text))
+	start := 0
+	for end := 1; end <= min(len(lines), start+longestEntry); end++ {
+		if _, ok := parseEnv(strings.Join(lines[start:end], "")); ok {
+			start = end
 		}
 	}
-	return nil, fmt.Errorf("%s:%d: write NAME=value, close any quote, and start a comment with #", path, number)
+	return start + 1
 }
 
 func parseEnv(text string) (variables map[string]string, ok bool) {
