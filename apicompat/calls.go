@@ -110,7 +110,8 @@ func (d *draft) complete() bool {
 	for _, c := range d.arguments[d.scanned:].appendPlain(nil) {
 		d.nesting.step(c)
 	}
-	if d.scanned = len(d.arguments); d.nesting.depth > 0 {
+	d.scanned = len(d.arguments)
+	if d.nesting.depth > 0 {
 		return false
 	}
 	d.broken = !jx.Valid(d.arguments.appendPlain(nil))

@@ -23,7 +23,8 @@ func dialect(t *testing.T, name, baseURL string) apicompat.Dialect {
 func TestFindDialect(t *testing.T) {
 	hosts := map[string]string{"https://api.siliconflow.cn/v1": "qwen", "https://notdeepseek.com/v1": "generic", "https://API.Z.AI/v4": "glm"}
 	for _, preset := range apicompat.Presets() {
-		if dialect(t, preset.Dialect, ""); preset.ID != "vllm" {
+		dialect(t, preset.Dialect, "")
+		if preset.ID != "vllm" {
 			hosts[preset.BaseURL] = preset.Dialect
 		}
 	}

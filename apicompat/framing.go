@@ -43,7 +43,8 @@ func (r *Reply) End(cut error) {
 	if r.status == "" && !f.whole {
 		last := f.pending
 		f.pending = nil
-		if r.line(last); f.isError || jx.Valid(f.event) {
+		r.line(last)
+		if f.isError || jx.Valid(f.event) {
 			r.endEvent()
 		}
 	}
@@ -67,7 +68,8 @@ func (r *Reply) wholeBody(body []byte) {
 		r.Fail(Transient("the provider's reply is not a chat completion (is the base URL right?): %s", validText(body)))
 		return
 	}
-	if r.apply(body); r.status == "" {
+	r.apply(body)
+	if r.status == "" {
 		r.conclude()
 	}
 }
@@ -77,7 +79,8 @@ func (r *Reply) line(line []byte) {
 	if !f.begun {
 		line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 	}
-	if line = bytes.TrimSpace(line); len(line) == 0 {
+	line = bytes.TrimSpace(line)
+	if len(line) == 0 {
 		r.endEvent()
 		return
 	}
@@ -109,7 +112,8 @@ func (r *Reply) data(value []byte) {
 	f := &r.framing
 	switch {
 	case string(value) == "[DONE]":
-		if r.endEvent(); r.status == "" {
+		r.endEvent()
+		if r.status == "" {
 			r.conclude()
 		}
 	case len(f.event) > 0 || f.isError || r.chunk.decode(&r.decoder, value) != nil:

@@ -208,7 +208,8 @@ func translate(t tester, req *apicompat.Request, body string, size int) (r respo
 		out = append(out, reply.Output()...)
 	}
 	reply.End(nil)
-	if out = append(out, reply.Output()...); !utf8.Valid(out) {
+	out = append(out, reply.Output()...)
+	if !utf8.Valid(out) {
 		t.Fatalf("not UTF-8: %q", out)
 	}
 	if req.Stream {

@@ -115,7 +115,8 @@ func (d *decoder) object(yield func(key []byte) bool) {
 	fields, err := d.ObjIter()
 	d.check(err)
 	for d.err == nil && fields.Next() {
-		if d.key = fields.Key(); !yield(d.key) {
+		d.key = fields.Key()
+		if !yield(d.key) {
 			return
 		}
 	}
@@ -131,11 +132,13 @@ func (d *decoder) array(yield func() bool) {
 	elements, err := d.ArrIter()
 	d.check(err)
 	for d.err == nil && elements.Next() {
-		if d.entries++; d.entries > maxEntries && !d.lenient {
+		d.entries++
+		if d.entries > maxEntries && !d.lenient {
 			d.check(&valueError{d.raw(), fmt.Sprintf("more than %d items, parts and tools", maxEntries)})
 			return
 		}
-		if d.key = key; !yield() {
+		d.key = key
+		if !yield() {
 			return
 		}
 	}
@@ -207,7 +210,8 @@ func tooDeep(value []byte) bool {
 	}
 	var n nesting
 	for _, c := range value {
-		if n.step(c); n.depth > MaxDepth {
+		n.step(c)
+		if n.depth > MaxDepth {
 			return true
 		}
 	}
@@ -305,7 +309,8 @@ func (w *writer) lend(t text) {
 		return
 	}
 	w.pieces = append(w.pieces, w.Buf, t)
-	if w.Buf = w.Buf[len(w.Buf):]; cap(w.Buf) < block/16 {
+	w.Buf = w.Buf[len(w.Buf):]
+	if cap(w.Buf) < block/16 {
 		w.Buf = make([]byte, 0, block)
 	}
 }

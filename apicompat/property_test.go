@@ -33,7 +33,8 @@ func TestAnyHistoryIsAcceptedAndLosesNothing(t *testing.T) {
 				says("user", text), says("assistant", text), says("developer", text), thinks(text),
 				calls(id, text), calls(id, `{"x":`+quoted(text)+`}`), returns(id, text),
 			}).Draw(t, "item")
-			if items = append(items, item); item != thinks(text) {
+			items = append(items, item)
+			if item != thinks(text) {
 				marks = append(marks, mark)
 			}
 		}

@@ -144,7 +144,8 @@ func (r *Reply) apply(data []byte) {
 	if len(c.finish) > 0 {
 		r.noteFinish(strings.ToLower(string(c.finish)))
 	}
-	if r.size += len(c.details); r.size > MaxBytes || r.out.index+len(r.calls.list) > maxEntries {
+	r.size += len(c.details)
+	if r.size > MaxBytes || r.out.index+len(r.calls.list) > maxEntries {
 		r.Fail(tooLong())
 	}
 }

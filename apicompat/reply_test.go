@@ -168,7 +168,8 @@ func TestSignedCallsReturnToTheProvider(t *testing.T) {
 	req := parse(t, input(append(got.replayed(), returns("c", "ok"), returns("d", "ok"))...))
 	sent := chatBytes(req, apicompat.Dialect{})
 	const want = `"name":"read","arguments":"{}"},` + signed + `},{"id":"d","type":"function","function":{"name":"list","arguments":"{}"}}]`
-	if strictChat(t, sent); !strings.Contains(string(sent), want) {
+	strictChat(t, sent)
+	if !strings.Contains(string(sent), want) {
 		t.Errorf("got %s", sent)
 	}
 	if sent := chatBytes(req, dialect(t, "strict", "")); strings.Contains(string(sent), "sig") {

@@ -109,7 +109,8 @@ func (r *Request) decode(d *decoder) (instructions text, tools []declaration) {
 			r.effort = inspect(d.member("effort")).string()
 		case "text":
 			options := fieldsOf(d.raw())
-			if r.format = fieldsOf(options.get("format")); options.get("verbosity") != nil {
+			r.format = fieldsOf(options.get("format"))
+			if options.get("verbosity") != nil {
 				r.notes.addf(`dropped the option "text.verbosity"`)
 			}
 		case "previous_response_id", "conversation":

@@ -87,7 +87,8 @@ func (s *thinkTags) split(piece []byte) (reasoning, answer []byte) {
 	}
 	if s.state == inThought {
 		var closed bool
-		if reasoning, s.held, closed = bytes.Cut(s.held, []byte(closeTag)); !closed {
+		reasoning, s.held, closed = bytes.Cut(s.held, []byte(closeTag))
+		if !closed {
 			if at := bytes.LastIndexByte(reasoning, '<'); at >= 0 && bytes.HasPrefix([]byte(closeTag), reasoning[at:]) {
 				reasoning, s.held = reasoning[:at], reasoning[at:]
 			}
@@ -95,7 +96,8 @@ func (s *thinkTags) split(piece []byte) (reasoning, answer []byte) {
 		}
 		s.state = afterThought
 	}
-	if s.held = bytes.TrimLeft(s.held, whiteSpace); len(s.held) > 0 {
+	s.held = bytes.TrimLeft(s.held, whiteSpace)
+	if len(s.held) > 0 {
 		s.state = inText
 	}
 	return reasoning, s.held

@@ -108,7 +108,8 @@ func (t *transcript) flushUser() {
 	if t.lastRole == "tool" && t.alternates() {
 		t.plain("assistant", text("I have the results."))
 	}
-	if content = t.withoutRefusedImages(content); !hasImage(content) {
+	content = t.withoutRefusedImages(content)
+	if !hasImage(content) {
 		t.plain("user", textsOf(content)...)
 		return
 	}

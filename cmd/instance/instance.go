@@ -44,7 +44,8 @@ func Acquire(cfg *config.Config) (*Lock, error) {
 	}
 	l := &Lock{dir, flock.New(filepath.Join(cfg.RunDir(), "serve.lock"))}
 	locked := false
-	if err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+	err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if err == nil {
 		locked, err = l.first.TryLock()
 	}
 	if locked {

@@ -122,7 +122,8 @@ func (r *cardReader) read(values ...json.RawMessage) []string {
 	defer func() { r.depth-- }()
 	var lines []string
 	for _, raw := range values {
-		switch raw = bytes.TrimSpace(raw); {
+		raw = bytes.TrimSpace(raw)
+		switch {
 		case len(raw) == 0 || string(raw) == "null":
 		case raw[0] == '{':
 			lines = append(lines, r.readPart(decode[part](raw))...)

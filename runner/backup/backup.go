@@ -90,7 +90,8 @@ func (src Source) addHome(ctx context.Context, archive *tar.Writer, scratch stri
 		}
 	}
 	return filepath.Walk(home, func(path string, info fs.FileInfo, err error) error {
-		if err = errors.Join(err, ctx.Err()); err != nil || path == home {
+		err = errors.Join(err, ctx.Err())
+		if err != nil || path == home {
 			return err
 		}
 		skip := slices.ContainsFunc(excluded, func(other fs.FileInfo) bool { return os.SameFile(info, other) })

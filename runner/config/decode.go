@@ -226,7 +226,8 @@ func amount[T ~int | ~int64](n node, dst *T, unit T) {
 	if !n.present() {
 		return
 	}
-	if *dst, _ = parseAmount(n.text(), unit); *dst == 0 {
+	*dst, _ = parseAmount(n.text(), unit)
+	if *dst == 0 {
 		n.fail("must be a plain number above 0, with no unit or separator")
 	}
 }

@@ -140,7 +140,8 @@ func (c *Config) applyVariables() error {
 	if dirs := c.variable("ALLOWED_OUTBOUND_MEDIA_DIRS"); dirs != "" {
 		c.Media.OutboundDirs = nil
 		for dir := range strings.SplitSeq(dirs, ",") {
-			if dir = strings.TrimSpace(dir); dir != "" {
+			dir = strings.TrimSpace(dir)
+			if dir != "" {
 				c.Media.OutboundDirs = append(c.Media.OutboundDirs, resolve(c.Home, dir))
 			}
 		}

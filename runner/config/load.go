@@ -66,7 +66,8 @@ func read(file string, optional bool) (*Config, error) {
 		return nil, err
 	}
 	if file != "" {
-		if c.File, err = filepath.Abs(ExpandHome(file)); err != nil {
+		c.File, err = filepath.Abs(ExpandHome(file))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -147,7 +148,8 @@ func ExpandHome(path string) string {
 
 // resolve makes a path absolute, taking a relative one from dir.
 func resolve(dir, path string) string {
-	if path = ExpandHome(path); filepath.IsAbs(path) {
+	path = ExpandHome(path)
+	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(dir, path)

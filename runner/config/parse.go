@@ -102,7 +102,8 @@ func (c *Config) decodeSettings(root *object) {
 	if n := root.get("backup"); n.present() && n.kind() != 'f' {
 		backup := n.object()
 		backup.get("time") // from when backups were scheduled
-		if backup.get("dest").path(&c.BackupDest); c.BackupDest == "" {
+		backup.get("dest").path(&c.BackupDest)
+		if c.BackupDest == "" {
 			n.warn(`has no "dest", so /backup is off; set it to a folder such as "~/Backups"`)
 		}
 	}
@@ -207,7 +208,8 @@ func decodeFeishu(o *object) *Feishu {
 	var err error
 	domain := o.get("domain")
 	domain.str(&f.BaseURL)
-	if f.BaseURL, err = DomainURL(f.BaseURL); err != nil {
+	f.BaseURL, err = DomainURL(f.BaseURL)
+	if err != nil {
 		domain.fail("%v", err)
 	}
 	if f.BaseURL == LarkURL {
@@ -321,7 +323,8 @@ func (c *Config) decodeProvider(entry node) *Provider {
 	p.dialectAt = dialect.describe("is wrong")
 	p.ExtraBody = decodeMap(o.get("extraBody"), node.raw)
 	p.Headers = decodeMap(o.get("headers"), func(n node) (value string) {
-		if n.str(&value); !httpguts.ValidHeaderFieldName(n.name) || !httpguts.ValidHeaderFieldValue(value) {
+		n.str(&value)
+		if !httpguts.ValidHeaderFieldName(n.name) || !httpguts.ValidHeaderFieldValue(value) {
 			n.fail("is no valid HTTP header; remove blanks from its name and line breaks from its value")
 		}
 		return value

@@ -43,7 +43,8 @@ func checkOutsider(pid, server int, isKeeper func(args []string) bool, inspect f
 		}
 		child := pid
 		pid = peer.parent
-		if peer, err = inspect(pid); err != nil {
+		peer, err = inspect(pid)
+		if err != nil {
 			// Either the ancestor is another user's and hidden, as sshd can be, or
 			// it has just exited and its child has a new parent.
 			if now, err := inspect(child); err != nil || now.parent != pid {

@@ -44,10 +44,12 @@ func (w Worktree) Merge(ctx context.Context, id string, by Person) (Merged, erro
 	defer g.Lock.Release()
 
 	m := merge{Worktree: w}
-	if m.from, err = w.base(ctx); err != nil {
+	m.from, err = w.base(ctx)
+	if err != nil {
 		return Merged{}, err
 	}
-	if m.into, err = w.Project.treeOn(ctx, w.Base); err != nil {
+	m.into, err = w.Project.treeOn(ctx, w.Base)
+	if err != nil {
 		return Merged{}, err
 	}
 	m.git = g

@@ -49,7 +49,8 @@ func (w Worktree) unregister(ctx context.Context, aside string) error {
 		return nil
 	}
 	// Either may refuse, for a branch that is gone, unmerged or checked out elsewhere. It then stays as it is.
-	if _, err = g.Run(ctx, "merge-base", "--is-ancestor", git.Heads+w.Branch, git.Heads+w.Base); err == nil {
+	_, err = g.Run(ctx, "merge-base", "--is-ancestor", git.Heads+w.Branch, git.Heads+w.Base)
+	if err == nil {
 		_, err = g.Run(ctx, "branch", "--delete", "--force", "--", w.Branch)
 	}
 	if _, refused := errors.AsType[*git.Error](err); refused {

@@ -77,7 +77,8 @@ func (h Host) projectView(a Access) View {
 		}
 	}
 	hideOwnFiles := func(dir string, patterns ...string) {
-		switch dir = Resolve(dir); {
+		dir = Resolve(dir)
+		switch {
 		case dir == "" || slices.Contains(revealed, dir):
 		case h.isShared(dir, a.Dir):
 			for _, pattern := range patterns {

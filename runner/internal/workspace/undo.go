@@ -81,7 +81,8 @@ func (l Ledger) planUndo(ctx context.Context, edits []store.Edit, id, which stri
 	if err != nil {
 		return store.Edit{}, err
 	}
-	if doubtful = without(doubtful, target.Files.Late); len(doubtful) > 0 {
+	doubtful = without(doubtful, target.Files.Late)
+	if len(doubtful) > 0 {
 		return store.Edit{}, &SharedError{doubtful}
 	}
 	now := time.Now()

@@ -39,7 +39,8 @@ var plainBytes = func() (plain [256]bool) {
 func AppendReadings(readings []Reading, text string) []Reading {
 	_, size := utf8.DecodeRuneInString(text)
 	readings = appendShown(readings, size, text[:size])
-	switch size = markSize(text); {
+	size = markSize(text)
+	switch {
 	case size == unfinished:
 		return append(readings, Reading{Size: len(text), Open: true})
 	case size == 0:

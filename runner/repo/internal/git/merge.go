@@ -50,12 +50,14 @@ func (g Command) mergeInScratch(ctx context.Context, scratch, ours, theirs strin
 		return MergedTree{}, err
 	}
 	g = g.WithEnv("GIT_WORK_TREE="+g.Dir).WithConfig("core.hooksPath="+os.DevNull, "core.fsmonitor=", "core.sparseCheckout=false")
-	if g, err = g.WithIndexOf(ctx, ours, scratch); err != nil {
+	g, err = g.WithIndexOf(ctx, ours, scratch)
+	if err != nil {
 		return MergedTree{}, err
 	}
 	_, failure := g.Run(ctx, slices.Concat([]string{"merge-recursive"}, strings.Fields(bases), []string{"--", ours, theirs})...)
 	m := MergedTree{Clean: failure == nil}
-	if m.Stages, err = g.List(ctx, "ls-files", "--unmerged", "-z"); err != nil {
+	m.Stages, err = g.List(ctx, "ls-files", "--unmerged", "-z")
+	if err != nil {
 		return MergedTree{}, err
 	}
 	if failure != nil && !Exited(failure, 1) {
