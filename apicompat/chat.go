@@ -84,13 +84,6 @@ func (r *Request) options(d Dialect, n *notes) fields {
 	return f
 }
 
-func orElse(value, fallback jx.Raw) jx.Raw {
-	if value == nil {
-		return fallback
-	}
-	return value
-}
-
 func (r *Request) responseFormat(d Dialect) jx.Raw {
 	switch kind := string(r.format.get("type")); {
 	case r.formatInPrompt(d):

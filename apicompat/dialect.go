@@ -178,7 +178,3 @@ func (s thinkingStyle) fields(effort string) fields {
 	level := strings.Replace(s.effort, "%s", string(quote(cmp.Or(s.levels[effort], effort))), 1)
 	return append(fieldsOf([]byte(s.on)), fieldsOf([]byte(level))...)
 }
-
-func containsAny(s string, signs ...string) bool {
-	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(s, sign) })
-}

@@ -2,6 +2,8 @@ package apicompat
 
 import (
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 )
 
@@ -20,3 +22,7 @@ func compile(pattern string) *regexp.Regexp {
 }
 
 func matches(pattern, said string) bool { return compile(pattern).MatchString(said) }
+
+func containsAny(s string, signs ...string) bool {
+	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(s, sign) })
+}

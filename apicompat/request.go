@@ -6,13 +6,10 @@
 package apicompat
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
-	"unicode/utf8"
 
 	"github.com/go-faster/jx"
 )
@@ -131,34 +128,3 @@ func (r *Request) decode(d *decoder) (instructions text, tools []declaration) {
 }
 
 const stateless = `the gateway stores nothing, so send the whole history in "input"`
-
-// member reads an object for the sake of one of its values.
-func (d *decoder) member(name string) (value jx.Raw) {
-	for key := range d.object {
-		if found := d.raw(); string(key) == name {
-			value = found
-		}
-	}
-	return value
-}
-
-// locate gives a decoding error its line and column.
-func locate(data []byte, err error) error {
-	if len(bytes.TrimSpace(data)) == 0 {
-		return errors.New("the request is empty")
-	}
-	// The standard decoder words syntax errors better.
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(struct{}))); ok {
-		return errorAt(data, int(syntax.Offset)-1, "invalid JSON: "+syntax.Error())
-	}
-	if bad, ok := errors.AsType[*valueError](err); ok {
-		return errorAt(data, cap(data)-cap(bad.value), bad.cause)
-	}
-	return fmt.Errorf("invalid JSON: %w", err)
-}
-
-func errorAt(data []byte, offset int, cause string) error {
-	before := data[:min(max(offset, 0), len(data))]
-	line := before[bytes.LastIndexByte(before, '\n')+1:]
-	return fmt.Errorf("line %d, column %d: %s", 1+bytes.Count(before, []byte("\n")), 1+utf8.RuneCount(line), cause)
-}

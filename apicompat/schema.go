@@ -24,15 +24,6 @@ func objectSchema(schema jx.Raw) jx.Raw {
 	return root.json()
 }
 
-func (f fields) hasNull() bool {
-	for _, member := range f {
-		if member.value == nil {
-			return true
-		}
-	}
-	return false
-}
-
 // inlineRef replaces a schema's $ref into document, for where a type has to stand.
 func inlineRef(schema, document jx.Raw) jx.Raw {
 	root := fieldsOf(schema)

@@ -44,12 +44,3 @@ func (r *Request) settings() []byte {
 		`"top_logprobs":0,"max_tool_calls":null,"store":false,"background":false,"service_tier":"default","metadata":{},"safety_identifier":null`)
 	return w.Buf
 }
-
-// optional writes a string, or null for an empty one.
-func (w *writer) optional(before, value string) {
-	if value == "" {
-		w.lit(before + "null")
-	} else {
-		w.str(before, value)
-	}
-}

@@ -2,6 +2,7 @@ package apicompat
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,35 +17,6 @@ const MaxDepth = 200
 // maxEntries bounds a request's items, parts and tools together, and a reply's
 // items. Each takes far more memory than the few bytes that can spell it.
 const maxEntries = 500_000
-
-// text is the inside of a JSON string, escapes and all. Nearly all of a
-// request is text that moves to the output unchanged, so it is never decoded.
-type text []byte
-
-// escape turns plain bytes into text.
-func escape[T ~string | ~[]byte](plain T) text {
-	var w jx.Writer
-	w.ByteStr([]byte(plain))
-	return w.Buf[1 : len(w.Buf)-1]
-}
-
-// appendPlain appends the valid UTF-8 that t stands for.
-func (t text) appendPlain(dst []byte) []byte {
-	if !utf8.Valid(t) {
-		t = bytes.ToValidUTF8(t, []byte(string(utf8.RuneError)))
-	}
-	if bytes.IndexByte(t, '\\') < 0 {
-		return append(dst, t...)
-	}
-	// Quote t behind dst, then decode it in place: plain bytes are never longer.
-	quoted := append(append(append(dst, '"'), t...), '"')
-	var d jx.Decoder
-	d.ResetBytes(quoted[len(dst):])
-	plain, _ := d.StrAppend(quoted[:len(dst)]) // t was validated when it was read
-	return plain
-}
-
-func (t text) String() string { return string(t.appendPlain(make([]byte, 0, len(t)+2))) }
 
 // valueError is a well-formed value that cannot stand where it does.
 type valueError struct {
@@ -240,129 +212,33 @@ func (n *nesting) step(c byte) {
 
 func isObject(data []byte) bool { return jx.Raw(data).Type() == jx.Object && jx.Valid(data) }
 
-// field is a member of an object whose keys are not known in advance.
-type field struct {
-	key   string
-	value jx.Raw // nil for null
-}
-
-// fields is an object that keeps its order, so that output is reproducible.
-type fields []field
-
-func fieldsOf(object []byte) fields {
-	if len(object) == 0 {
-		return nil
-	}
-	all := make(fields, 0, 4)
-	d := inspect(object)
+// member reads an object for the sake of one of its values.
+func (d *decoder) member(name string) (value jx.Raw) {
 	for key := range d.object {
-		all = append(all, field{string(key), d.raw()})
-	}
-	return all
-}
-
-func (f fields) get(key string) jx.Raw {
-	for _, member := range f {
-		if member.key == key {
-			return member.value
+		if found := d.raw(); string(key) == name {
+			value = found
 		}
 	}
-	return nil
+	return value
 }
 
-func (f *fields) set(key string, value jx.Raw) {
-	for i, member := range *f {
-		if member.key == key {
-			(*f)[i].value = value
-			return
-		}
+// locate gives a decoding error its line and column.
+func locate(data []byte, err error) error {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return errors.New("the request is empty")
 	}
-	*f = append(*f, field{key, value})
-}
-
-// json encodes the members that are not null.
-func (f fields) json() jx.Raw {
-	var w writer
-	w.ObjStart()
-	w.members(f)
-	w.ObjEnd()
-	return w.Buf
-}
-
-func quote(s string) jx.Raw {
-	var w jx.Writer
-	w.Str(s)
-	return w.Buf
-}
-
-// writer appends JSON. Its methods take the literal JSON that precedes a value.
-type writer struct {
-	jx.Writer
-	pieces [][]byte // what precedes Buf, once long texts have been lent; nil if they are copied
-}
-
-// lend adds a long text by reference, if the writer collects pieces.
-func (w *writer) lend(t text) {
-	const worthIt, block = 128, 8 << 10
-	if w.pieces == nil || len(t) < worthIt {
-		w.Raw(t)
-		return
+	// The standard decoder words syntax errors better.
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(struct{}))); ok {
+		return errorAt(data, int(syntax.Offset)-1, "invalid JSON: "+syntax.Error())
 	}
-	w.pieces = append(w.pieces, w.Buf, t)
-	w.Buf = w.Buf[len(w.Buf):]
-	if cap(w.Buf) < block/16 {
-		w.Buf = make([]byte, 0, block)
+	if bad, ok := errors.AsType[*valueError](err); ok {
+		return errorAt(data, cap(data)-cap(bad.value), bad.cause)
 	}
+	return fmt.Errorf("invalid JSON: %w", err)
 }
 
-func (w *writer) lit(json string) { w.Buf = append(w.Buf, json...) }
-
-func (w *writer) str(before, value string) {
-	w.lit(before)
-	w.Str(value)
-}
-
-func (w *writer) bytes(before string, value []byte) {
-	w.lit(before)
-	w.ByteStr(value)
-}
-
-func (w *writer) int(before string, value int) {
-	w.lit(before)
-	w.Int(value)
-}
-
-func (w *writer) raw(before string, value []byte) {
-	w.lit(before)
-	w.Raw(value)
-}
-
-// texts writes one string: the pieces, with a line break between them.
-func (w *writer) texts(before string, pieces ...text) {
-	w.lit(before)
-	w.lit(`"`)
-	for i, piece := range pieces {
-		if i > 0 {
-			w.lit(`\n`)
-		}
-		w.lend(piece)
-	}
-	w.lit(`"`)
-}
-
-// next writes a comma unless an array or object has just been opened.
-func (w *writer) next() {
-	if n := len(w.Buf); n > 0 && w.Buf[n-1] != '[' && w.Buf[n-1] != '{' {
-		w.Comma()
-	}
-}
-
-func (w *writer) members(f fields) {
-	for _, member := range f {
-		if member.value != nil {
-			w.next()
-			w.FieldStart(member.key)
-			w.Raw(member.value)
-		}
-	}
+func errorAt(data []byte, offset int, cause string) error {
+	before := data[:min(max(offset, 0), len(data))]
+	line := before[bytes.LastIndexByte(before, '\n')+1:]
+	return fmt.Errorf("line %d, column %d: %s", 1+bytes.Count(before, []byte("\n")), 1+utf8.RuneCount(line), cause)
 }
