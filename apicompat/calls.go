@@ -99,12 +99,14 @@ func (d *draft) endsBefore(f fragment) bool {
 	}
 }
 
+// opens reports whether the arguments begin as an object does.
 func (f fragment) opens() bool { return bytes.HasPrefix(bytes.TrimLeft(f.arguments, " "), []byte("{")) }
 
 // complete reports whether the arguments are a whole object. It may be asked
 // at every fragment, so it does not start over each time.
 func (d *draft) complete() bool {
-	if d.broken || !bytes.HasSuffix(bytes.TrimRight(d.arguments, ` \nrt`), []byte("}")) {
+	const space = ` \nrt` // the bytes that spell white space in text, which is still escaped
+	if d.broken || !bytes.HasSuffix(bytes.TrimRight(d.arguments, space), []byte("}")) {
 		return false
 	}
 	for _, c := range d.arguments[d.scanned:].appendPlain(nil) {

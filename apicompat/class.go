@@ -147,7 +147,7 @@ type Diagnosis struct {
 // Responses provider's in Codex's wrapping, or Codex's own. Codex gives times
 // of day in its own zone, which now must be in.
 func Diagnose(message string, now time.Time) Diagnosis {
-	said := retold(message).said()
+	said := complaintIn(message).said()
 	resets := resetTime(said, now)
 	class, found := labelled(message)
 	if !found {

@@ -26,8 +26,8 @@ func readComplaint(status int, body []byte) complaint {
 	return c
 }
 
-// retold finds a provider's complaint in Codex's account of it.
-func retold(message string) complaint {
+// complaintIn finds a provider's complaint in Codex's account of it.
+func complaintIn(message string) complaint {
 	var c complaint
 	if found := compile(`(?:HTTP|status:?) (\d{3})\b`).FindStringSubmatch(message); found != nil {
 		c.status, _ = strconv.Atoi(found[1])

@@ -11,8 +11,8 @@ import (
 	"github.com/go-faster/jx"
 )
 
-// MaxDepth bounds the nesting of a free-form value such as a tool's schema.
-const MaxDepth = 200
+// maxDepth bounds the nesting of a free-form value such as a tool's schema.
+const maxDepth = 200
 
 // maxEntries bounds a request's items, parts and tools together, and a reply's
 // items. Each takes far more memory than the few bytes that can spell it.
@@ -30,7 +30,7 @@ func (e *valueError) Error() string { return e.cause }
 // loop. Null reads as the zero value of any type.
 type decoder struct {
 	jx.Decoder
-	lenient bool   // so does a value of the wrong type
+	lenient bool   // a value of the wrong type reads as zero too, and is no error
 	key     []byte // the latest one, for errors
 	entries int    // of the arrays read so far
 	err     error
@@ -123,7 +123,7 @@ func (d *decoder) raw() jx.Raw {
 	value, err := d.Raw()
 	d.check(err)
 	if (kind == jx.Object || kind == jx.Array) && tooDeep(value) {
-		d.check(&valueError{value, fmt.Sprintf("nested more than %d levels deep", MaxDepth)})
+		d.check(&valueError{value, fmt.Sprintf("nested more than %d levels deep", maxDepth)})
 	}
 	if kind == jx.Null || d.err != nil {
 		return nil
@@ -175,15 +175,15 @@ func (d *decoder) int() int {
 	return int(n)
 }
 
-// tooDeep reports whether a well-formed value nests beyond MaxDepth.
+// tooDeep reports whether a well-formed value nests beyond maxDepth.
 func tooDeep(value []byte) bool {
-	if len(value) < 2*MaxDepth || bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) <= MaxDepth {
+	if len(value) < 2*maxDepth || bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) <= maxDepth {
 		return false
 	}
 	var n nesting
 	for _, c := range value {
 		n.step(c)
-		if n.depth > MaxDepth {
+		if n.depth > maxDepth {
 			return true
 		}
 	}

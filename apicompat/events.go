@@ -78,6 +78,7 @@ func (e *events) event(kind string, body func()) {
 	}
 }
 
+// head begins an event, and tail ends it.
 func (w *writer) head(kind string) {
 	w.lit("event: ")
 	w.lit(kind)

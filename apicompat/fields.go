@@ -62,12 +62,7 @@ func quote(s string) jx.Raw {
 }
 
 func (f fields) hasNull() bool {
-	for _, member := range f {
-		if member.value == nil {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(f, func(member field) bool { return member.value == nil })
 }
 
 func (f fields) keys() map[string]bool {
@@ -85,6 +80,7 @@ func (f fields) rename(from, to string) {
 	}
 }
 
+// elements returns the values of a list, and nothing for any other value.
 func elements(list jx.Raw) (values []jx.Raw) {
 	if list.Type() != jx.Array {
 		return nil
@@ -107,6 +103,7 @@ func array(values []jx.Raw) jx.Raw {
 	return w.Buf
 }
 
+// orElse is cmp.Or for JSON values.
 func orElse(value, fallback jx.Raw) jx.Raw {
 	if value == nil {
 		return fallback

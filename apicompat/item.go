@@ -2,6 +2,7 @@ package apicompat
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/go-faster/jx"
 )
@@ -129,10 +130,5 @@ func textsOf(parts []part) []text {
 }
 
 func hasImage(parts []part) bool {
-	for _, p := range parts {
-		if len(p.image) > 0 {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(parts, func(p part) bool { return len(p.image) > 0 })
 }

@@ -23,6 +23,6 @@ func compile(pattern string) *regexp.Regexp {
 
 func matches(pattern, said string) bool { return compile(pattern).MatchString(said) }
 
-func containsAny(s string, signs ...string) bool {
-	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(s, sign) })
+func containsAny(s string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
 }

@@ -34,7 +34,7 @@ const (
 // repair does without a feature that a provider has complained of.
 type repair struct {
 	feature string
-	sign    string // the pattern of the complaint
+	pattern string // of the complaint
 	class   Class  // of the complaint; Other stands for any objection to the request
 	// subject, if set, returns the caller's input that the complaint may be about.
 	// The repair is then remembered for that input alone, unless the provider lacks the feature outright.
@@ -43,7 +43,7 @@ type repair struct {
 	crashes   bool // some servers complain of it with a 5xx, as when a chat template throws
 }
 
-// Signs that are long or shared.
+// Patterns that are long or shared.
 const (
 	schemaWords = `(schema|parameters|function.?declaration|grammar)`
 	untyped     = schemaWords + `.{0,200}(missing|not defined|specify|must have|(any|one|all)of|\$ref)|(missing|without).{0,20}type.*` + schemaWords
@@ -60,61 +60,61 @@ const (
 var repairs = [...]repair{
 	// Our own limit may be more than is left of this conversation's context, or than the model allows.
 	{feature: defaultLimit, class: Overflow, subject: (*Request).conversation, onlyInput: true},
-	{feature: "max_tokens", sign: `(use|instead).{0,20}max_completion_tokens|max_completion_tokens.{0,20}instead`},
-	{feature: defaultLimit, sign: `max.?(completion.|output.|new.)?tokens|output tokens`},
-	{feature: defaultLimit, sign: `token`, subject: (*Request).conversation, onlyInput: true},
-	{feature: "max_tokens", sign: `max_completion_tokens`},
-	{feature: wholeReplies, sign: `only.{0,20}stream|stream\W{0,3}(must be|=|to) ?(set to )?.?true|non.stream|支持流式`},
+	{feature: "max_tokens", pattern: `(use|instead).{0,20}max_completion_tokens|max_completion_tokens.{0,20}instead`},
+	{feature: defaultLimit, pattern: `max.?(completion.|output.|new.)?tokens|output tokens`},
+	{feature: defaultLimit, pattern: `token`, subject: (*Request).conversation, onlyInput: true},
+	{feature: "max_tokens", pattern: `max_completion_tokens`},
+	{feature: wholeReplies, pattern: `only.{0,20}stream|stream\W{0,3}(must be|=|to) ?(set to )?.?true|non.stream|支持流式`},
 
-	{feature: bareCalls, sign: `reasoning_content.{0,60}(missing|must be passed|is required|缺)|(missing|requires?|缺少).{0,20}reasoning_content`},
-	{feature: unsignedCalls, sign: `(missing|without|lacks?|requires?|no) .{0,20}thought.?signature|thought.?signature.{0,20}(missing|required)`},
-	{feature: signatures, sign: `signature`, subject: (*Request).conversation, onlyInput: true},
-	{feature: oddIDs, sign: badID, crashes: true},
-	{feature: anyIDs, sign: badID, crashes: true},
-	{feature: unnamedResults, sign: `function_response\.name|tool (message|result).{0,30}\bname\b|\bname\b.{0,30}tool (message|result)`},
-	{feature: repeatedRoles, sign: outOfTurn, crashes: true},
-	{feature: parallelCalls, sign: `(single|only one|one|multiple|more than one|parallel) (tool|function).?calls?`, crashes: true},
-	{feature: systemRole, sign: `(system|developer)\W{1,3}(role|message|prompt|instruction)s? (is |are )?(not|un)|(not support|unsupported|不支持).{0,20}system|only contain user or assistant`, crashes: true},
-	{feature: toolRole, sign: `roles must alternate|(unknown|unsupported|invalid) role\W{1,4}tool|tool\W{1,3}role (is )?(not|un)|only contain user or assistant`, crashes: true},
-	{feature: nullContent, sign: `\bcontent.{0,60}(null|\bnone|\bnil|string|required|missing)|(null|missing).{0,30}\bcontent`, crashes: true},
-	{feature: emptyResults, sign: isEmpty},
-	{feature: emptyContent, sign: isEmpty},
+	{feature: bareCalls, pattern: `reasoning_content.{0,60}(missing|must be passed|is required|缺)|(missing|requires?|缺少).{0,20}reasoning_content`},
+	{feature: unsignedCalls, pattern: `(missing|without|lacks?|requires?|no) .{0,20}thought.?signature|thought.?signature.{0,20}(missing|required)`},
+	{feature: signatures, pattern: `signature`, subject: (*Request).conversation, onlyInput: true},
+	{feature: oddIDs, pattern: badID, crashes: true},
+	{feature: anyIDs, pattern: badID, crashes: true},
+	{feature: unnamedResults, pattern: `function_response\.name|tool (message|result).{0,30}\bname\b|\bname\b.{0,30}tool (message|result)`},
+	{feature: repeatedRoles, pattern: outOfTurn, crashes: true},
+	{feature: parallelCalls, pattern: `(single|only one|one|multiple|more than one|parallel) (tool|function).?calls?`, crashes: true},
+	{feature: systemRole, pattern: `(system|developer)\W{1,3}(role|message|prompt|instruction)s? (is |are )?(not|un)|(not support|unsupported|不支持).{0,20}system|only contain user or assistant`, crashes: true},
+	{feature: toolRole, pattern: `roles must alternate|(unknown|unsupported|invalid) role\W{1,4}tool|tool\W{1,3}role (is )?(not|un)|only contain user or assistant`, crashes: true},
+	{feature: nullContent, pattern: `\bcontent.{0,60}(null|\bnone|\bnil|string|required|missing)|(null|missing).{0,30}\bcontent`, crashes: true},
+	{feature: emptyResults, pattern: isEmpty},
+	{feature: emptyContent, pattern: isEmpty},
 
-	{feature: over128Tools, sign: `(tools|functions|工具).*[^\w.\[]128\b|\b128 ?(tools|functions|个)`},
-	{feature: over64Tools, sign: `(tools|functions|工具).{0,60}[^\w.\[]64\b|\b64 ?(tools|functions|个)`},
+	{feature: over128Tools, pattern: `(tools|functions|工具).*[^\w.\[]128\b|\b128 ?(tools|functions|个)`},
+	{feature: over64Tools, pattern: `(tools|functions|工具).{0,60}[^\w.\[]64\b|\b64 ?(tools|functions|个)`},
 
-	{feature: "reasoning_content", sign: `reasoning_content`, subject: (*Request).conversation},
-	{feature: "reasoning_details", sign: `reasoning_details`, subject: (*Request).conversation},
-	{feature: "extra_content", sign: `extra_content`, subject: (*Request).conversation},
-	{feature: "stream_options", sign: `stream_options|include_usage`},
-	{feature: "prompt_cache_key", sign: `prompt_cache_key`, subject: (*Request).conversation},
-	{feature: "parallel_tool_calls", sign: `parallel_tool_calls`, subject: func(r *Request) [][]byte { return [][]byte{r.parallel} }},
-	{feature: "tool_choice", sign: `tool.choice`, subject: func(r *Request) [][]byte { return r.withEffort(r.toolChoice(Dialect{}, new(notes))) }},
-	{feature: "temperature", sign: `temperature`, subject: func(r *Request) [][]byte { return r.withEffort(r.sampling.get("temperature")) }},
-	{feature: "top_p", sign: `top_p`, subject: func(r *Request) [][]byte { return r.withEffort(r.sampling.get("top_p")) }},
-	{feature: "json_schema", sign: `json_schema|response.format|structured output`, subject: (*Request).outputFormat},
-	{feature: "response_format", sign: `json_object|response.format|json mode`, subject: (*Request).outputFormat},
-	{feature: "reasoning_split", sign: `reasoning_split`},
-	{feature: "thinking", sign: oldThinking, subject: (*Request).conversation, onlyInput: true},
-	{feature: "reasoning_effort", sign: oldThinking, subject: (*Request).conversation, onlyInput: true},
-	{feature: "reasoning", sign: oldThinking, subject: (*Request).conversation, onlyInput: true},
-	{feature: "enable_thinking", sign: `enable_thinking`, subject: (*Request).effortLevel},
-	{feature: "chat_template_kwargs", sign: `chat_template_kwargs`},
-	{feature: "reasoning_effort", sign: `(reasoning.?)?effort`, subject: (*Request).effortLevel},
-	{feature: "thinking", sign: `thinking|思考`, subject: (*Request).effortLevel},
-	{feature: "reasoning_effort", sign: `thinking|think value|思考`, subject: (*Request).effortLevel},
-	{feature: "reasoning", sign: `\breasoning\b`, subject: (*Request).effortLevel},
-	{feature: "reasoning_content", sign: `\breasoning\b`, subject: (*Request).conversation},
+	{feature: "reasoning_content", pattern: `reasoning_content`, subject: (*Request).conversation},
+	{feature: "reasoning_details", pattern: `reasoning_details`, subject: (*Request).conversation},
+	{feature: "extra_content", pattern: `extra_content`, subject: (*Request).conversation},
+	{feature: "stream_options", pattern: `stream_options|include_usage`},
+	{feature: "prompt_cache_key", pattern: `prompt_cache_key`, subject: (*Request).conversation},
+	{feature: "parallel_tool_calls", pattern: `parallel_tool_calls`, subject: func(r *Request) [][]byte { return [][]byte{r.parallel} }},
+	{feature: "tool_choice", pattern: `tool.choice`, subject: func(r *Request) [][]byte { return r.withEffort(r.toolChoice(Dialect{}, new(notes))) }},
+	{feature: "temperature", pattern: `temperature`, subject: func(r *Request) [][]byte { return r.withEffort(r.sampling.get("temperature")) }},
+	{feature: "top_p", pattern: `top_p`, subject: func(r *Request) [][]byte { return r.withEffort(r.sampling.get("top_p")) }},
+	{feature: "json_schema", pattern: `json_schema|response.format|structured output`, subject: (*Request).outputFormat},
+	{feature: "response_format", pattern: `json_object|response.format|json mode`, subject: (*Request).outputFormat},
+	{feature: "reasoning_split", pattern: `reasoning_split`},
+	{feature: "thinking", pattern: oldThinking, subject: (*Request).conversation, onlyInput: true},
+	{feature: "reasoning_effort", pattern: oldThinking, subject: (*Request).conversation, onlyInput: true},
+	{feature: "reasoning", pattern: oldThinking, subject: (*Request).conversation, onlyInput: true},
+	{feature: "enable_thinking", pattern: `enable_thinking`, subject: (*Request).effortLevel},
+	{feature: "chat_template_kwargs", pattern: `chat_template_kwargs`},
+	{feature: "reasoning_effort", pattern: `(reasoning.?)?effort`, subject: (*Request).effortLevel},
+	{feature: "thinking", pattern: `thinking|思考`, subject: (*Request).effortLevel},
+	{feature: "reasoning_effort", pattern: `thinking|think value|思考`, subject: (*Request).effortLevel},
+	{feature: "reasoning", pattern: `\breasoning\b`, subject: (*Request).effortLevel},
+	{feature: "reasoning_content", pattern: `\breasoning\b`, subject: (*Request).conversation},
 
-	{feature: "strict", sign: `\bstrict\b`, subject: (*Request).toolSchemas},
-	{feature: looseSchemas, sign: `moonshot flavored`},
-	{feature: looseSchemas, sign: untyped, subject: (*Request).toolSchemas, onlyInput: true, crashes: true},
-	{feature: richSchemas, sign: badSchema, subject: (*Request).toolSchemas, onlyInput: true, crashes: true},
+	{feature: "strict", pattern: `\bstrict\b`, subject: (*Request).toolSchemas},
+	{feature: looseSchemas, pattern: `moonshot flavored`},
+	{feature: looseSchemas, pattern: untyped, subject: (*Request).toolSchemas, onlyInput: true, crashes: true},
+	{feature: richSchemas, pattern: badSchema, subject: (*Request).toolSchemas, onlyInput: true, crashes: true},
 
-	{feature: "detail", sign: `\bdetail\b`, subject: (*Request).images},
+	{feature: "detail", pattern: `\bdetail\b`, subject: (*Request).images},
 	{feature: allImages, class: NoImages},
 	{feature: someImages, class: NoImages, subject: (*Request).images, onlyInput: true},
-	{feature: someImages, sign: picture + `|base64`, subject: (*Request).images, onlyInput: true, crashes: true},
+	{feature: someImages, pattern: picture + `|base64`, subject: (*Request).images, onlyInput: true, crashes: true},
 }
 
 // answers reports whether the failure is a complaint that the repair is for.
@@ -122,7 +122,7 @@ func (p *repair) answers(f *Failure) bool {
 	switch {
 	case p.class != Other:
 		return f.Class == p.class
-	case f.said == "" || f.Class.isLimit() || f.Class == Overflow || !matches(p.sign, f.said) || matches(badGeneration, f.said):
+	case f.said == "" || f.Class.isLimit() || f.Class == Overflow || !matches(p.pattern, f.said) || matches(badGeneration, f.said):
 		return false
 	case f.Status > http.StatusBadGateway || f.Class == Outage && matches(busy+`|(un|not )available|time(d )?out|超时`, f.said):
 		return false // the next try may work by luck, and the repair would then be remembered
@@ -150,7 +150,7 @@ func (p *repair) lackedOutright(f *Failure, subject [][]byte) bool {
 			return false
 		}
 	}
-	name := `(` + p.sign + `)`
+	name := `(` + p.pattern + `)`
 	return matches(lacks+`[^.]{0,32}`+name+`|`+name+`\W*(\w+ ){0,2}`+isAlien, f.said)
 }
 

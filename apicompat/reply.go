@@ -35,7 +35,7 @@ type Reply struct {
 	ending            ending
 	finish            string // the provider's word for it
 	usage             *Usage
-	reasoningField    string // the provider's name for it
+	reasoningField    string // the provider's name for reasoning
 	progress          int    // how many chunks have moved the reply on
 	thought, spoke    bool
 

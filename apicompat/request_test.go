@@ -212,9 +212,9 @@ func TestBadRequests(t *testing.T) {
 		`{"model":"m","input":"x"} {`:       "line 1, column 27: invalid JSON",
 		`{"model":"m","input":"x`:           "unexpected end",
 		`{"model":"m","input":"\q"}`:        "invalid JSON",
-		`{"model":"m","input":"x","previous_response_id":"r"}`:        "stores nothing",
-		`{"model":"m","input":[{"type":"compaction_trigger"}]}`:       `anything but "OpenAI"`,
-		nested(apicompat.MaxDepth + 1):                                "nested more than 200 levels",
+		`{"model":"m","input":"x","previous_response_id":"r"}`:  "stores nothing",
+		`{"model":"m","input":[{"type":"compaction_trigger"}]}`: `anything but "OpenAI"`,
+		nested(201): "nested more than 200 levels",
 		tools(strings.Repeat(`"a",`, 500_000) + `"a"`):                "more than 500000 items",
 		`{"model":"m","input":"x"} t`:                                 "invalid JSON",
 		`{"model":"m","input":"x"} "`:                                 "invalid JSON",
@@ -229,7 +229,7 @@ func TestBadRequests(t *testing.T) {
 			t.Errorf("%.80s: got %v, want %q", body, err, want)
 		}
 	}
-	if _, err := apicompat.ParseRequest([]byte(nested(apicompat.MaxDepth))); err != nil {
+	if _, err := apicompat.ParseRequest([]byte(nested(200))); err != nil {
 		t.Errorf("at the limit: %v", err)
 	}
 }

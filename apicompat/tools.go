@@ -159,8 +159,8 @@ func (t *tool) schema() jx.Raw {
 	}
 }
 
-// manual returns the paragraphs of the function's description.
-func (t *tool) manual() (paragraphs []text) {
+// paragraphs returns the function's description.
+func (t *tool) paragraphs() (paragraphs []text) {
 	if len(t.description) > 0 {
 		paragraphs = append(paragraphs, t.description)
 	}
@@ -181,8 +181,8 @@ func (t *tool) manual() (paragraphs []text) {
 func (t *tool) write(w *writer, d Dialect) {
 	w.next()
 	w.str(`{"type":"function","function":{"name":`, t.flat)
-	if manual := t.manual(); len(manual) > 0 {
-		w.texts(`,"description":`, manual...)
+	if paragraphs := t.paragraphs(); len(paragraphs) > 0 {
+		w.texts(`,"description":`, paragraphs...)
 	}
 	schema := t.schema()
 	if d.refuses(looseSchemas) || d.refuses(richSchemas) {
