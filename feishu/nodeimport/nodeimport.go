@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"fcb/feishu/state"
@@ -71,12 +72,9 @@ func pendingBots(ctx context.Context, cfg *config.Config, st *store.Store) (map[
 	imported, err := store.Collect(ctx, st, scanName, `SELECT project FROM node_imported`)
 	bots := make(map[string]*config.Feishu)
 	for name, project := range cfg.Projects {
-		if project.Feishu != nil {
+		if project.Feishu != nil && !slices.Contains(imported, name) {
 			bots[name] = project.Feishu
 		}
-	}
-	for _, name := range imported {
-		delete(bots, name)
 	}
 	return bots, err
 }

@@ -34,8 +34,8 @@ type Config struct {
 
 	zone       *time.Location         // nil for the host's
 	variables  map[string]string      // what the env files add to the process's environment
+	shadowed   []string               // the env files' variables that the process's environment overrides
 	sources    map[string]fingerprint // of the files that it was read from
-	shadowed   []string               // those of theirs that it overrides
 	formerKeys []string               // the SecretVariables of the configurations that it has replaced
 }
 

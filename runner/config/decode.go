@@ -247,6 +247,16 @@ func (n node) elements() []node {
 	return elements
 }
 
+// strs yields the strings of a list that are not empty, each with its node.
+func (n node) strs(yield func(node, string) bool) {
+	for _, element := range n.elements() {
+		var text string
+		if element.str(&text) && !yield(element, text) {
+			return
+		}
+	}
+}
+
 // raw is the value as standard JSON.
 func (n node) raw() json.RawMessage {
 	value := hujson.Value{Value: n.value}.Clone()

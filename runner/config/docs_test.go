@@ -61,11 +61,11 @@ func (s schema) walk(root schema, path []string, visit func(path []string, s sch
 	}
 	visit(path, s)
 	for name, property := range s.Properties {
-		property.walk(root, append(path[:len(path):len(path)], name), visit)
+		property.walk(root, append(slices.Clip(path), name), visit)
 	}
 	var member schema
 	if json.Unmarshal(s.Additional, &member) == nil && member.Properties != nil {
-		member.walk(root, append(path[:len(path):len(path)], "x"), visit)
+		member.walk(root, append(slices.Clip(path), "x"), visit)
 	}
 }
 

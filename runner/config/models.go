@@ -1,7 +1,6 @@
 package config
 
 import (
-	"maps"
 	"slices"
 )
 
@@ -18,8 +17,8 @@ func (c *Config) ModelsOf(provider string) []string {
 		}
 	}
 	note(c.CodexDefaults)
-	for _, name := range slices.Sorted(maps.Keys(c.Projects)) {
-		note(c.Projects[name].Codex)
+	for _, project := range c.SortedProjects() {
+		note(project.Codex)
 	}
 	return models
 }
@@ -40,8 +39,8 @@ func (c *Config) decodeProjectCodex(n node, defaults Codex) Codex {
 
 // decodeNames reads a list of names, each once.
 func decodeNames(list node) (names []string) {
-	for _, n := range list.elements() {
-		if name := ""; n.str(&name) && !slices.Contains(names, name) {
+	for _, name := range list.strs {
+		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

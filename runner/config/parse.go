@@ -173,11 +173,7 @@ func (c *Config) decodeProjects(projects node, defaults Codex) {
 // decodePaths reads a list of paths, of which the relative ones start at dir.
 func decodePaths(list node, dir string) []string {
 	var paths []string
-	for _, n := range list.elements() {
-		var path string
-		if !n.str(&path) {
-			continue
-		}
+	for n, path := range list.strs {
 		if strings.ContainsAny(path, "*?") {
 			n.fail("is a pattern; name each file or folder itself")
 		}
@@ -231,11 +227,7 @@ func decodeFeishu(o *object) *Feishu {
 // decodeIDs reads a list of Feishu ids, each of which should have one of the prefixes.
 func decodeIDs(list node, prefixes ...string) []string {
 	var ids []string
-	for _, n := range list.elements() {
-		var id string
-		if !n.str(&id) {
-			continue
-		}
+	for n, id := range list.strs {
 		switch {
 		case id == "*" && !slices.Contains(prefixes, "*"):
 			n.fail(`cannot be "*", which only allowFrom takes; list the ids`)

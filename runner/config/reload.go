@@ -19,8 +19,8 @@ func (c *Config) Reload() (*Config, error) {
 	}
 	for _, project := range next.Bots() {
 		bot, old := project.Feishu, c.Projects[project.Name]
-		known := old != nil && old.Feishu != nil && old.Feishu.AppSecretPath == bot.AppSecretPath && old.Feishu.secret == ""
-		if _, err := bot.ReadSecret(); err != nil && !known {
+		wasUnreadable := old != nil && old.Feishu != nil && old.Feishu.AppSecretPath == bot.AppSecretPath && old.Feishu.secret == ""
+		if _, err := bot.ReadSecret(); err != nil && !wasUnreadable {
 			return nil, err
 		}
 	}
@@ -28,7 +28,7 @@ func (c *Config) Reload() (*Config, error) {
 	return next, nil
 }
 
-// DialectFault gives the fault in a provider's dialect, which only the gateway can find, its place in the file.
+// DialectFault adds the file, line and key to an error about the provider's dialect, which only the gateway can check.
 func (p *Provider) DialectFault(err error) error { return fmt.Errorf("%s: %w", p.dialectAt, err) }
 
 // fingerprint stands for a file's text. It is zero for one that is missing or cannot be read.

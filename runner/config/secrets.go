@@ -88,8 +88,8 @@ func (c *Config) ProxyTokenPath() string { return filepath.Join(c.Home, "secrets
 // and app secrets. Some may not exist.
 func (c *Config) SecretFiles() []string {
 	files := append(c.EnvFiles(), c.ProxyTokenPath())
-	for _, project := range c.SortedProjects() {
-		if project.Feishu != nil && !slices.Contains(files, project.Feishu.AppSecretPath) {
+	for _, project := range c.Bots() {
+		if !slices.Contains(files, project.Feishu.AppSecretPath) {
 			files = append(files, project.Feishu.AppSecretPath)
 		}
 	}
@@ -124,11 +124,9 @@ func (c *Config) WithoutSecrets(env []string, keep ...string) []string {
 func (c *Config) Secrets() []string {
 	token, _ := ReadSecretFile(c.ProxyTokenPath()) // what cannot be read cannot leak
 	secrets := append(c.variableSecrets(), token)
-	for _, project := range c.Projects {
-		if project.Feishu != nil {
-			secret, _ := project.Feishu.ReadSecret()
-			secrets = append(secrets, secret, project.Feishu.secret)
-		}
+	for _, project := range c.Bots() {
+		secret, _ := project.Feishu.ReadSecret()
+		secrets = append(secrets, secret, project.Feishu.secret)
 	}
 	for _, provider := range c.Providers {
 		secrets = append(secrets, urlSecrets(provider.BaseURL)...)

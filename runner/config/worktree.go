@@ -7,11 +7,7 @@ import (
 )
 
 func decodeWorktree(o *object) (w Worktree) {
-	for _, n := range o.get("copy").elements() {
-		var pattern string
-		if !n.str(&pattern) {
-			continue
-		}
+	for n, pattern := range o.get("copy").strs {
 		clean := filepath.Clean(pattern)
 		if !filepath.IsLocal(clean) || clean == "." || strings.HasPrefix(clean, "~/") {
 			n.fail(`is %q; name a file or folder inside the project by its relative path, such as ".env"`, pattern)
