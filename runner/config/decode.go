@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -262,4 +264,18 @@ func (n node) raw() json.RawMessage {
 	value := hujson.Value{Value: n.value}.Clone()
 	value.Minimize()
 	return value.Pack()
+}
+
+// parseAmount reads a number of units that is not negative. A count, whose unit
+// is 1, must be whole: "128.000" may mean thousands, so it is not read as 128.
+func parseAmount[T ~int | ~int64](text string, unit T) (amount T, ok bool) {
+	number, err := strconv.ParseFloat(text, 64)
+	scaled := number * float64(unit)
+	if err != nil || !(scaled >= 0 && scaled < math.MaxInt64) {
+		return 0, false
+	}
+	if unit == 1 && (scaled != math.Trunc(scaled) || strings.HasSuffix(text, ".000")) {
+		return 0, false
+	}
+	return T(scaled), true
 }

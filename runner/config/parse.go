@@ -1,17 +1,14 @@
 package config
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/tailscale/hujson"
-	"golang.org/x/net/http/httpguts"
 )
 
 // The API hosts that the "domain" key names.
@@ -239,103 +236,6 @@ func decodeIDs(list node, prefixes ...string) []string {
 	return ids
 }
 
-// decodeCodex reads thread settings over those of base.
-func decodeCodex(n node, base Codex) Codex {
-	o, c := n.object(), base
-	o.open = true
-	o.get("model").str(&c.Model)
-	o.get("reasoningEffort").keyword(&c.ReasoningEffort)
-	o.get("provider").str(&c.Provider)
-	o.get("sandbox").oneOf(&c.Sandbox, "read-only", "workspace-write", "danger-full-access")
-	o.get("approvalPolicy").oneOf(&c.ApprovalPolicy, "untrusted", "on-failure", "on-request", "never")
-	amount(o.get("contextWindow"), &c.ContextWindow, 1)
-
-	c.Extra = maps.Clone(base.Extra)
-	for _, extra := range o.unknown() {
-		checkPassThrough(extra, o.known)
-		if c.Extra == nil {
-			c.Extra = map[string]json.RawMessage{}
-		}
-		c.Extra[extra.name] = extra.raw()
-	}
-	return c
-}
-
-func checkPassThrough(n node, ours []string) {
-	values := []node{n}
-	if n.kind() == '[' {
-		values = n.elements()
-	}
-	switch guess := nearest(n.name, ours); {
-	case !isIdentifier(n.name, "_-."):
-		n.fail("is no Codex setting: use only letters, digits, _, - and .")
-	case slices.ContainsFunc(values, func(v node) bool { return strings.ContainsRune("n{[", rune(v.kind())) }):
-		n.fail(`must be a string, number or boolean, or a list of them; for a nested setting write "%s.name": value`, n.name)
-	case guess != "" && n.name != "approval_policy" && !strings.HasPrefix(n.name, "model_"): // Codex's own spellings
-		n.warn("is passed to Codex as it is; did you mean %q?", guess)
-	}
-}
-
-// settled decides between our keys and Codex's spellings of them, as the Node
-// bridge does: model_context_window wins, and model_reasoning_effort loses.
-func (c Codex) settled() Codex {
-	c.Extra = maps.Clone(c.Extra)
-	if window, _ := parseAmount(string(c.Extra["model_context_window"]), int64(1)); window > 0 {
-		c.ContextWindow = window
-	}
-	if c.ReasoningEffort != "" {
-		delete(c.Extra, "model_reasoning_effort")
-	}
-	return c
-}
-
-func (c *Config) decodeProvider(entry node) *Provider {
-	p := &Provider{ID: entry.name, Name: entry.name, WireAPI: WireResponses}
-	if !isIdentifier(p.ID, "_-") {
-		entry.fail("must be renamed: a provider's id holds only letters, digits, _ and -")
-	}
-	if !entry.present() {
-		entry.fail("must be an object: { ... }")
-	}
-	o := entry.object()
-	o.get("name").str(&p.Name)
-	// Neither of the next two messages quotes the value, which may hold the key.
-	if n := o.require("baseUrl", "the API's address, such as https://example.com/v1"); n.str(&p.BaseURL) && !IsWebURL(p.BaseURL) {
-		n.fail("must be a URL that starts with https:// or http://")
-	}
-	p.BaseURL = strings.TrimRight(p.BaseURL, "/")
-	if n := o.get("envKey"); n.str(&p.EnvKey) && !isIdentifier(p.EnvKey, "_") {
-		n.fail("must name a variable, such as MY_API_KEY; the key itself goes in bridge.env")
-	}
-	p.savedKey = c.variables[p.EnvKey]
-	o.get("wireApi").oneOf(&p.WireAPI, WireChat, WireResponses)
-	p.Models = decodeNames(o.get("models"))
-	dialect := o.get("dialect")
-	dialect.keyword(&p.Dialect)
-	p.dialectAt = dialect.describe("is wrong")
-	p.ExtraBody = decodeMap(o.get("extraBody"), node.raw)
-	p.Headers = decodeMap(o.get("headers"), func(n node) (value string) {
-		n.str(&value)
-		if !httpguts.ValidHeaderFieldName(n.name) || !httpguts.ValidHeaderFieldValue(value) {
-			n.fail("is no valid HTTP header; remove blanks from its name and line breaks from its value")
-		}
-		return value
-	})
-	return p
-}
-
-func decodeMap[V any](n node, decode func(node) V) map[string]V {
-	entries := n.entries()
-	if len(entries) == 0 {
-		return nil
-	}
-	values := make(map[string]V, len(entries))
-	for _, entry := range entries {
-		values[entry.name] = decode(entry)
-	}
-	return values
-}
-
 // IsWebURL reports whether text is an http or https URL.
 func IsWebURL(text string) bool {
 	parsed, err := url.Parse(text)
@@ -347,4 +247,14 @@ func isIdentifier(name, punctuation string) bool {
 	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
 		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(punctuation, r)
 	})
+}
+
+// decodeNames reads a list of names, each once.
+func decodeNames(list node) (names []string) {
+	for _, name := range list.strs {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
