@@ -140,22 +140,12 @@ func (c *Config) decodeProjects(projects node, defaults Codex) {
 			continue
 		}
 		o := entry.object()
-		p := &Project{Name: entry.name, Approvals: ApprovalsAsk, Isolation: IsolationShared}
-		o.require("path", "the directory that Codex works in").path(&p.Path)
-		p.Codex = c.decodeProjectCodex(o.get("codex"), defaults)
-		p.Fallback = decodeNames(o.get("fallback"))
-		o.get("approvals").oneOf(&p.Approvals, ApprovalsAsk, ApprovalsAuto)
-		o.get("isolation").oneOf(&p.Isolation, IsolationShared, IsolationProject, IsolationChat)
-		p.Hide, p.Reveal = decodePaths(o.get("hide"), p.Path), decodePaths(o.get("reveal"), p.Path)
-		p.Worktree = decodeWorktree(o.get("worktree").object())
-		if n := o.get("notify"); n.str(&p.Notify) && !strings.HasPrefix(p.Notify, "ou_") {
-			n.fail("is %q; give an owner's id, which starts with ou_ and which /whoami shows", p.Notify)
-		}
+		p := c.decodeProject(o, defaults)
 		if bot := o.get("feishu").object(); bot.present() {
 			p.Feishu = decodeFeishu(bot)
 			p.Feishu.Projects = []string{p.Name}
-			for _, n := range bot.get("projects").elements() {
-				claims = append(claims, claim{n, p})
+			for n, name := range bot.get("projects").strs {
+				claims = append(claims, claim{n, name, p})
 			}
 			if other, taken := apps[p.Feishu.AppID]; taken && p.Feishu.AppID != "" {
 				bot.fail("has the same appId as project %s; to share that bot, remove this and add %q to projects.%[1]s.feishu.projects", other, p.Name)
@@ -165,6 +155,22 @@ func (c *Config) decodeProjects(projects node, defaults Codex) {
 		c.Projects[p.Name] = p
 	}
 	c.assignProjects(claims)
+}
+
+// decodeProject reads all of a project but its bot, which has to agree with the others.
+func (c *Config) decodeProject(o *object, defaults Codex) *Project {
+	p := &Project{Name: o.name, Approvals: ApprovalsAsk, Isolation: IsolationShared}
+	o.require("path", "the directory that Codex works in").path(&p.Path)
+	p.Codex = c.decodeProjectCodex(o.get("codex"), defaults)
+	p.Fallback = decodeNames(o.get("fallback"))
+	o.get("approvals").oneOf(&p.Approvals, ApprovalsAsk, ApprovalsAuto)
+	o.get("isolation").oneOf(&p.Isolation, IsolationShared, IsolationProject, IsolationChat)
+	p.Hide, p.Reveal = decodePaths(o.get("hide"), p.Path), decodePaths(o.get("reveal"), p.Path)
+	p.Worktree = decodeWorktree(o.get("worktree").object())
+	if n := o.get("notify"); n.str(&p.Notify) && !strings.HasPrefix(p.Notify, "ou_") {
+		n.fail("is %q; give an owner's id, which starts with ou_ and which /whoami shows", p.Notify)
+	}
+	return p
 }
 
 // decodePaths reads a list of paths, of which the relative ones start at dir.

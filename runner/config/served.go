@@ -12,7 +12,8 @@ const everyProject = "*"
 // claim is an entry of a bot's "projects".
 type claim struct {
 	node
-	bot *Project
+	project string
+	bot     *Project
 }
 
 // assignProjects gives each claimed project to its bot, once all projects are known.
@@ -20,11 +21,12 @@ func (c *Config) assignProjects(claims []claim) {
 	names := slices.Sorted(maps.Keys(c.Projects))
 	bots := map[string]*Project{} // by what they have claimed
 	serve := func(bot *Project, name string) {
-		bots[name], bot.Feishu.Projects = bot, append(bot.Feishu.Projects, name)
+		bots[name] = bot
+		bot.Feishu.Projects = append(bot.Feishu.Projects, name)
 	}
 	for _, claim := range claims {
-		var name string
-		if !claim.str(&name) || name == claim.bot.Name || bots[name] == claim.bot {
+		name := claim.project
+		if name == claim.bot.Name || bots[name] == claim.bot {
 			continue
 		}
 		switch project := c.Projects[name]; {
