@@ -33,6 +33,8 @@ func (env Env) RunApproved(ctx context.Context, asked Asked, key api.Key, say *w
 	return (&call{Input: in, env: env, key: key, say: say, approved: &asked}).runOnce(ctx)
 }
 
+func (c *call) needsApproval() bool { return c.Guest() && c.approved == nil }
+
 // mayRunHooks reports whether the command is an owner's or has one's approval.
 // Otherwise it asks for that, and shows what the command is about.
 func (c *call) mayRunHooks(ctx context.Context, w workspace.Workspace, details string) (bool, error) {

@@ -18,25 +18,21 @@ import (
 )
 
 // commit is /commit.
-func commit(ctx context.Context, c *call, w workspace.Workspace) (api.Reply, error) {
+func commit(ctx context.Context, c *call, w workingTree) (api.Reply, error) {
 	say := &c.say.Repo
-	ledger, err := w.Ledger()
+	pending, err := w.ledger.Pending(ctx)
 	if err != nil {
 		return api.Reply{}, err
 	}
-	pending, err := ledger.Pending(ctx)
-	if err != nil {
-		return api.Reply{}, err
-	}
-	message := c.env.Masker.Mask(cmp.Or(c.rest, c.describeWork(ctx, w, pending), say.DefaultMessage))
+	message := c.env.Masker.Mask(cmp.Or(c.rest, c.describeWork(ctx, w.Task, pending), say.DefaultMessage))
 	leftOut := c.list(say.LeftOut, pending.LeftOut)
-	if len(pending.Files) == 0 && !pending.Merging && c.Guest() && c.approved == nil { // nothing to trouble an owner with
+	if len(pending.Files) == 0 && !pending.Merging && c.needsApproval() { // nothing to trouble an owner with
 		return refuse(paragraphs(say.NothingToCommit, leftOut))
 	}
-	if may, err := c.mayRunHooks(ctx, w, c.list(message, pending.Files)); !may {
+	if may, err := c.mayRunHooks(ctx, w.Workspace, c.list(message, pending.Files)); !may {
 		return api.Reply{}, err
 	}
-	made, err := ledger.Commit(ctx, pending, c.ID, message, repo.Person{Name: c.asker(ctx)})
+	made, err := w.ledger.Commit(ctx, pending, c.ID, message, repo.Person{Name: c.asker(ctx)})
 	switch conflict, _ := errors.AsType[*repo.ConflictError](err); {
 	case conflict != nil && w.Task != nil:
 		return refuse(c.list(say.CommitMarkers, conflict.Files), button(say.Resolve, "/merge "+resolve))
@@ -60,7 +56,7 @@ func commit(ctx context.Context, c *call, w workspace.Workspace) (api.Reply, err
 }
 
 // describeWork makes a commit's message of the requests that led to it, so that it costs no model turn.
-func (c *call) describeWork(ctx context.Context, w workspace.Workspace, pending workspace.Pending) string {
+func (c *call) describeWork(ctx context.Context, task *workspace.Task, pending workspace.Pending) string {
 	const turnsBack = 50
 	row, _, _ := c.env.Store.Session(ctx, c.Session) // failing these, an assent is only left out
 	history, _ := c.env.Store.History(ctx, row.Thread, turnsBack)
@@ -70,13 +66,15 @@ func (c *call) describeWork(ctx context.Context, w workspace.Workspace, pending 
 			titles = append(titles, title)
 		}
 	}
-	if len(titles) == 0 && w.Task != nil {
-		return w.Task.Title
+	switch {
+	case len(titles) > 1:
+		return titles[0] + "\n\n- " + strings.Join(titles[1:], "\n- ")
+	case len(titles) == 1:
+		return titles[0]
+	case task != nil:
+		return task.Title
 	}
-	if len(titles) < 2 {
-		return cmp.Or(titles...)
-	}
-	return titles[0] + "\n\n- " + strings.Join(titles[1:], "\n- ")
+	return ""
 }
 
 // assent matches a request that only tells Codex to go on, and so says nothing of the work.

@@ -44,7 +44,7 @@ func (c *call) deliver(ctx context.Context, w workspace.Workspace, way func() (s
 	if err != nil {
 		return api.Reply{}, err
 	}
-	if progress.Unmerged == nil && c.Guest() && c.approved == nil { // nothing to trouble an owner with
+	if progress.Unmerged == nil && c.needsApproval() { // nothing to trouble an owner with
 		return c.nothingToDeliver(task, progress)
 	}
 	if may, err := c.mayRunHooks(ctx, w, task.Title+"\n"+joinFacts(task.Branch+" → "+task.Base, c.describeProgress(progress))); !may {

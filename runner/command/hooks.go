@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"fcb/runner/internal/api"
-	"fcb/runner/internal/workspace"
 )
 
 // Hooks knows the commands that may be running a repository's hooks, so that /interrupt can
@@ -33,8 +32,8 @@ func (h *Hooks) interrupt(session string) (running bool) {
 }
 
 // withHooks is for a command that runs hooks. It is to be wrapped in inTree or inTask.
-func withHooks(run treeHandler) treeHandler {
-	return func(ctx context.Context, c *call, w workspace.Workspace) (api.Reply, error) {
+func withHooks[Place any](run treeHandler[Place]) treeHandler[Place] {
+	return func(ctx context.Context, c *call, w Place) (api.Reply, error) {
 		hooked, end := c.env.Hooks.begin(ctx, c.Session)
 		defer end()
 		reply, err := run(hooked, c, w)

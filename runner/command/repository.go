@@ -22,10 +22,17 @@ import (
 // gitPatience is how long such a command may take, with the repository's hooks.
 const gitPatience = 10 * time.Minute
 
-type treeHandler = func(context.Context, *call, workspace.Workspace) (api.Reply, error)
+// treeHandler is a handler that also gets the place where its session works.
+type treeHandler[Place any] = func(context.Context, *call, Place) (api.Reply, error)
 
-// inTree runs a command while its session is idle and can start no turn.
-func inTree(run treeHandler) handler {
+// workingTree is a workspace that is known to be in a repository.
+type workingTree struct {
+	workspace.Workspace
+	ledger workspace.Ledger
+}
+
+// whileHeld runs a command while its session is idle and can start no turn.
+func whileHeld(run treeHandler[workspace.Workspace]) handler {
 	return func(ctx context.Context, c *call) (api.Reply, error) {
 		ctx, cancel := context.WithTimeout(ctx, gitPatience)
 		defer cancel()
@@ -42,9 +49,20 @@ func inTree(run treeHandler) handler {
 	}
 }
 
-// inTask is inTree for a command that only a task has.
-func inTask(run treeHandler) handler {
-	return inTree(func(ctx context.Context, c *call, w workspace.Workspace) (api.Reply, error) {
+// inTree is whileHeld for a command that needs a working tree.
+func inTree(run treeHandler[workingTree]) handler {
+	return whileHeld(func(ctx context.Context, c *call, w workspace.Workspace) (api.Reply, error) {
+		ledger, err := w.Ledger()
+		if err != nil {
+			return api.Reply{}, err
+		}
+		return run(ctx, c, workingTree{w, ledger})
+	})
+}
+
+// inTask is whileHeld for a command that only a task has. Its worktree need not be there.
+func inTask(run treeHandler[workspace.Workspace]) handler {
+	return whileHeld(func(ctx context.Context, c *call, w workspace.Workspace) (api.Reply, error) {
 		if w.Task != nil {
 			return run(ctx, c, w)
 		}

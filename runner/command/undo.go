@@ -17,14 +17,10 @@ import (
 )
 
 // undo is /undo. A button names the edit to take back.
-func undo(ctx context.Context, c *call, w workspace.Workspace) (api.Reply, error) {
+func undo(ctx context.Context, c *call, w workingTree) (api.Reply, error) {
 	say := &c.say.Repo
-	ledger, err := w.Ledger()
-	if err != nil {
-		return api.Reply{}, err
-	}
 	which := strings.ToLower(strings.Join(c.args, " "))
-	done, err := ledger.Undo(ctx, workspace.ShortID(c.ID), which)
+	done, err := w.ledger.Undo(ctx, workspace.ShortID(c.ID), which)
 	if err != nil {
 		return c.notUndone(which, err)
 	}
@@ -36,7 +32,8 @@ func undo(ctx context.Context, c *call, w workspace.Workspace) (api.Reply, error
 		headline, next = say.Redone, button(say.Diff, "/diff")
 	}
 	headline = fmt.Sprintf(headline, cmp.Or(done.Edit.Title, c.say.Untitled))
-	return offer(paragraphs(cmp.Or(c.list(headline, done.Files), say.NoFileChanged), c.list(say.LeftUnkept, done.Unkept), c.list(say.LeftLate, done.Late)), next), nil
+	changed := cmp.Or(c.list(headline, done.Files), say.NoFileChanged)
+	return offer(paragraphs(changed, c.list(say.LeftUnkept, done.Unkept), c.list(say.LeftLate, done.Late)), next), nil
 }
 
 func (c *call) notUndone(which string, err error) (api.Reply, error) {
