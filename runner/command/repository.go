@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"fcb/runner/internal/api"
@@ -13,8 +12,6 @@ import (
 	"fcb/runner/repo"
 	"fcb/runner/repo/forge"
 	"fcb/runner/repo/snapshot"
-	"fcb/runner/turn"
-	"fcb/runner/words"
 )
 
 // What the commands that work on a repository have in common.
@@ -76,55 +73,24 @@ func inTask(run treeHandler[workspace.Workspace]) handler {
 // gitFailed puts into words why a repository cannot be worked on.
 func (c *call) gitFailed(err error) (api.Reply, error) {
 	say, name := &c.say.Repo, "/"+c.name
-	for cause, text := range map[error]string{
-		repo.ErrNotRepository: fmt.Sprintf(say.NotRepository, name, c.key.Project),
-		repo.ErrNoGit:         fmt.Sprintf(say.NoGit, name),
-		repo.ErrNoCommit:      say.NoCommit,
-		repo.ErrNoWorktree:    say.NoWorktree,
-		forge.ErrNoRemote:     say.NoRemote,
-		repo.ErrUnfinished:    say.Unfinished,
-		snapshot.ErrExpired:   say.Expired,
-		workspace.ErrNested:   fmt.Sprintf(say.WorktreesInside, c.env.Config.Worktrees),
+	for _, known := range []struct {
+		cause error
+		text  string
+	}{
+		{repo.ErrNotRepository, fmt.Sprintf(say.NotRepository, name, c.key.Project)},
+		{repo.ErrNoGit, fmt.Sprintf(say.NoGit, name)},
+		{repo.ErrNoCommit, say.NoCommit},
+		{repo.ErrNoWorktree, say.NoWorktree},
+		{forge.ErrNoRemote, say.NoRemote},
+		{repo.ErrUnfinished, say.Unfinished},
+		{snapshot.ErrExpired, say.Expired},
+		{workspace.ErrNested, fmt.Sprintf(say.WorktreesInside, c.env.Config.Worktrees)},
 	} {
-		if errors.Is(err, cause) {
-			return api.Reply{}, api.Refusal(text)
+		if errors.Is(err, known.cause) {
+			return api.Reply{}, api.Refusal(known.text)
 		}
 	}
 	return c.failed(err)
-}
-
-// ListFiles names files under a heading, as many as fit a phone. With no files it is empty.
-func ListFiles(say *words.Table, heading string, paths []string) string {
-	const most = 20
-	if len(paths) == 0 {
-		return ""
-	}
-	lines := []string{heading}
-	for _, path := range paths[:min(len(paths), most)] {
-		lines = append(lines, "• "+strings.ReplaceAll(path, "\n", `\n`))
-	}
-	if len(paths) > most {
-		lines = append(lines, fmt.Sprintf(say.Repo.MoreFiles, len(paths)-most))
-	}
-	return strings.Join(lines, "\n")
-}
-
-func (c *call) list(heading string, paths []string) string { return ListFiles(c.say, heading, paths) }
-
-// paragraphs joins those that are not empty.
-func paragraphs(texts ...string) string { return joinWith("\n\n", texts) }
-
-// button is one that can be pressed again, since its command looks at how things stand.
-func button(label, command string) turn.Action {
-	return turn.Action{Label: label, Text: command, Again: true}
-}
-
-func offer(text string, actions ...turn.Action) api.Reply {
-	return api.Reply{Notice: turn.Notice{Text: text, Actions: actions}}
-}
-
-func refuse(text string, actions ...turn.Action) (api.Reply, error) {
-	return api.Reply{}, api.Remedy{Refusal: api.Refusal(text), Actions: actions}
 }
 
 // asker names the sender as well as the chat can. It is empty in a terminal.
