@@ -91,7 +91,7 @@ type merge struct {
 	Worktree
 	from string      // Base's commit
 	into Tree        // the tree that has Base checked out, if any has
-	git  git.Command // trusted and locked; in into, or else in the project
+	git  git.Command // trusted and locked; it runs in that tree, or else in the project
 }
 
 // recall returns the merge that the request has already made, or the zero Merged.
@@ -181,9 +181,11 @@ func mergeMessage(branch, into string) string {
 // advance moves Base to a descendant, and the tree with it.
 func (m merge) advance(ctx context.Context, id, to string) error {
 	// Hooks take time, in which a person may have switched branches.
-	if now, err := m.Project.treeOn(ctx, m.Base); err != nil {
+	now, err := m.Project.treeOn(ctx, m.Base)
+	if err != nil {
 		return err
-	} else if now.Root != m.into.Root {
+	}
+	if now.Root != m.into.Root {
 		return fmt.Errorf("a working tree was switched to or from %s during the merge: try again", m.Base)
 	}
 	ref := git.Heads + m.Base
@@ -199,11 +201,11 @@ func (m merge) advance(ctx context.Context, id, to string) error {
 	patient, cancel := withGrace(ctx)
 	defer cancel()
 	// It is quiet, because printing to an fcb that was killed would kill git too.
-	_, err := m.git.ForRequest(id).WithConfig("branch."+m.Base+".mergeOptions=").
+	_, err = m.git.ForRequest(id).WithConfig("branch."+m.Base+".mergeOptions=").
 		Run(patient, "merge", "--ff-only", "--quiet", "--no-stat", "--no-autostash", "--no-overwrite-ignore", to)
 	if err != nil {
 		// It may have been stopped in the post-merge hook.
-		if now, _ := m.git.Resolve(context.WithoutCancel(ctx), ref); now == to {
+		if tip, _ := m.git.Resolve(context.WithoutCancel(ctx), ref); tip == to {
 			return nil
 		}
 	}
@@ -227,41 +229,4 @@ func (w Worktree) base(ctx context.Context) (string, error) {
 		return "", ErrNoBase
 	}
 	return commit, err
-}
-
-// trees returns the repository's working trees that have their files, t first.
-func (t Tree) trees() []Tree {
-	others := t.linked()
-	if main, ok := treeAt(filepath.Dir(t.CommonDir)); ok && main.GitDir == t.CommonDir {
-		main.Env = t.Env
-		others = append(others, main)
-	}
-	return append([]Tree{t}, slices.DeleteFunc(others, func(o Tree) bool { return o.GitDir == t.GitDir || !o.filled() })...)
-}
-
-// treeOn returns the tree that has a branch checked out, or the zero Tree.
-func (t Tree) treeOn(ctx context.Context, branch string) (Tree, error) {
-	for _, tree := range t.trees() {
-		current, err := tree.Git().Quiet().Branch(ctx)
-		if err != nil && tree.filled() { // one that has just been removed is no fault
-			return Tree{}, err
-		}
-		if current == branch {
-			return tree, nil
-		}
-	}
-	return Tree{}, nil
-}
-
-// rebasing reports whether a branch is being rebased in some tree, whose HEAD is detached meanwhile.
-func (t Tree) rebasing(branch string) bool {
-	for _, tree := range t.trees() {
-		for _, state := range []string{"rebase-merge", "rebase-apply"} {
-			name, err := os.ReadFile(filepath.Join(tree.GitDir, state, "head-name"))
-			if err == nil && strings.TrimSpace(string(name)) == git.Heads+branch {
-				return true
-			}
-		}
-	}
-	return false
 }

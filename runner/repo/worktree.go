@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"fcb/runner/repo/internal/folder"
 	"fcb/runner/repo/internal/git"
@@ -200,26 +199,6 @@ func (w Worktree) registered() (Tree, bool) {
 		}
 	}
 	return Tree{}, false
-}
-
-// linked returns the repository's linked trees, from its own records.
-func (t Tree) linked() []Tree {
-	dir := filepath.Join(t.CommonDir, "worktrees")
-	entries, _ := os.ReadDir(dir) // missing until there is one
-	var trees []Tree
-	for _, entry := range entries {
-		gitDir := filepath.Join(dir, entry.Name())
-		text, err := os.ReadFile(filepath.Join(gitDir, "gitdir"))
-		root, ok := strings.CutSuffix(strings.TrimSpace(string(text)), "/.git")
-		if err != nil || !ok {
-			continue
-		}
-		if !filepath.IsAbs(root) {
-			root = filepath.Join(gitDir, root)
-		}
-		trees = append(trees, Tree{Dir: root, Root: root, GitDir: gitDir, CommonDir: t.CommonDir, Env: t.Env})
-	}
-	return trees
 }
 
 // realPath resolves the symlinks in as much of a path as exists.

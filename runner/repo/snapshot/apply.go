@@ -109,7 +109,7 @@ func (a applier) current(file string) (entry, error) {
 		if err != nil || e.Mode != folder.TypeSymlink && e.Mode.Kind() != folder.TypeFile {
 			return err
 		}
-		content, err := dir.Read(name, e.Mode, MaxFileSize)
+		content, err := dir.Read(name, e.Mode, maxFileSize)
 		if err == nil {
 			e.ID = a.store.blobID(content)
 		}

@@ -113,7 +113,7 @@ func TestFirstCommitWithoutAnIdentity(t *testing.T) {
 		c := p.turn(func() {
 			p.Write("a", "a")
 			p.Write("big", "")
-			p.ok(os.Truncate(p.Path("big"), snapshot.MaxFileSize+1))
+			p.ok(os.Truncate(p.Path("big"), largestKept+1))
 		})
 		p.commit(snapshot.CommitRequest{ID: "1", All: all, Changes: []snapshot.Change{c}, Message: "--amend\n\n# $(x)", By: repo.Person{Name: "张三"}})
 		p.equal("commit", p.Git("log", "--format=%an <%ae> %cn %B"), "张三 <> 张三 --amend\n\n# $(x)\n")

@@ -95,7 +95,7 @@ func TestAllUncommittedSeesAboveDir(t *testing.T) {
 func TestATouchedLargeOrLFSFileIsNotUncommitted(t *testing.T) {
 	const content = "weights"
 	pointer := fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%x\nsize 7\n", sha256.Sum256([]byte(content)))
-	large := strings.Repeat("x", snapshot.MaxFileSize+1)
+	large := strings.Repeat("x", largestKept+1)
 	p := newProject(t, files{".gitattributes": "model filter=lfs\n", "model": pointer, "large": large})
 	p.Write("model", content)
 	p.ok(os.Chtimes(p.Path("large"), time.Time{}, time.Now().Add(-time.Hour)))

@@ -15,10 +15,10 @@ import (
 
 // What a snapshot keeps. Anything beyond is Unkept.
 const (
-	MaxFileSize        = 16 << 20  // bytes in one file
-	MaxUntrackedFolder = 5_000     // names below a folder that has no tracked file
-	MaxUntrackedFiles  = 20_000    // untracked files in all
-	MaxUntrackedBytes  = 256 << 20 // their bytes
+	maxFileSize        = 16 << 20  // bytes in one file
+	maxUntrackedFolder = 5_000     // names below a folder that has no tracked file
+	maxUntrackedFiles  = 20_000    // untracked files in all
+	maxUntrackedBytes  = 256 << 20 // their bytes
 )
 
 // ID names a snapshot, which is a state of a working tree.
@@ -44,7 +44,7 @@ func NewStores(dir string) *Stores {
 type History struct {
 	stores  *Stores
 	tree    repo.Tree
-	secrets []string // absolute
+	secrets []string // the absolute paths that are hidden
 }
 
 // Of returns the history of a tree. Hidden are the absolute paths of files and

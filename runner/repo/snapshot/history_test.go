@@ -19,6 +19,12 @@ import (
 	"fcb/runner/repo/snapshot"
 )
 
+// The limits of a snapshot, as the manual states them.
+const (
+	largestKept        = 16 << 20
+	mostUntrackedNames = 5000
+)
+
 type files = map[string]string
 
 // tester is a test, a benchmark or a property.

@@ -85,7 +85,7 @@ func (s *store) create() error {
 	if written(s.path(treeName)) {
 		return nil
 	}
-	config := fmt.Sprintf("[core]\nbare\nquotePath=false\nprotectNTFS=false\nbigFileThreshold=%d\n", MaxFileSize)
+	config := fmt.Sprintf("[core]\nbare\nquotePath=false\nprotectNTFS=false\nbigFileThreshold=%d\n", maxFileSize)
 	if s.sha256() {
 		config += "repositoryFormatVersion=1\n[extensions]\nobjectFormat=sha256\n"
 	}

@@ -128,11 +128,11 @@ func markUnkept(files []*workFile) {
 			f.Unkept = f.summary != ""
 			continue
 		}
-		f.Unkept = f.stamp.Size > MaxFileSize
+		f.Unkept = f.stamp.Size > maxFileSize
 		if f.tracked == nil && !f.Unkept {
 			untracked++
 			untrackedBytes += f.stamp.Size
-			f.Unkept = untracked > MaxUntrackedFiles || untrackedBytes > MaxUntrackedBytes
+			f.Unkept = untracked > maxUntrackedFiles || untrackedBytes > maxUntrackedBytes
 		}
 	}
 }
@@ -161,7 +161,7 @@ func (s *store) readAll(ctx context.Context, top folder.Folder, files []*workFil
 func (s *store) read(top folder.Folder, f *workFile) (err error) {
 	var content []byte
 	if !f.Unkept {
-		content, err = top.Read(f.Path, f.Mode, MaxFileSize)
+		content, err = top.Read(f.Path, f.Mode, maxFileSize)
 		f.Unkept = folder.Missing(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, folder.ErrUnreadable)
 		if err != nil && !f.Unkept {
 			return err

@@ -133,10 +133,10 @@ func TestWhatIsNotKept(t *testing.T) {
 	p := newProject(t, files{"a": "a", "big": "small at first"})
 	c := p.turn(func() {
 		p.Write("a", "b")
-		p.ok(os.Truncate(p.Path("big"), snapshot.MaxFileSize+1))
+		p.ok(os.Truncate(p.Path("big"), largestKept+1))
 		repotest.Init(t, p.Path("nested"), files{"n": "n"})
 		p.Write("modules/x", "")
-		for i := range snapshot.MaxUntrackedFolder {
+		for i := range mostUntrackedNames {
 			p.ok(os.Link(p.Path("modules/x"), p.Path(fmt.Sprint("modules/", i))))
 		}
 	})

@@ -81,7 +81,7 @@ func (s *store) mergeLines(ctx context.Context, sides []entry) ([]byte, error) {
 	var merged bytes.Buffer
 	err = s.git.Stream(ctx, &merged, args...)
 	// The status is the number of conflicts.
-	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code > 0 && failed.Code < 128 || merged.Len() > MaxFileSize {
+	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Code > 0 && failed.Code < 128 || merged.Len() > maxFileSize {
 		return nil, errClash
 	}
 	return merged.Bytes(), err

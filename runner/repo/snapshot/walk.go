@@ -158,12 +158,12 @@ func (w *walker) enter(ctx context.Context, dir folder.Folder, f *workFile, ix i
 		if room != nil {
 			return w.list(ctx, sub, f, ix, room)
 		}
-		if err := w.list(ctx, sub, f, ix, new(MaxUntrackedFolder)); !errors.Is(err, errCrowded) {
+		if err := w.list(ctx, sub, f, ix, new(maxUntrackedFolder)); !errors.Is(err, errCrowded) {
 			return err
 		}
 	}
 	sum := sha256.New()
-	w.sumUp(sum, dir, name, f.Path, new(MaxUntrackedFolder))
+	w.sumUp(sum, dir, name, f.Path, new(maxUntrackedFolder))
 	f.inside, f.summary = nil, fmt.Sprintf("%x", sum.Sum(nil))
 	return nil
 }
