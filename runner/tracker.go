@@ -28,14 +28,16 @@ type tracker struct {
 	current  atomic.Pointer[tracked]
 }
 
+// tracked is the turn that a tracker follows.
 type tracked struct {
 	*workspace.Turn
 	cancel context.CancelFunc
 	begun  chan struct{} // closed once err is set
 	err    error         // why there is no first snapshot
 
-	started time.Time // of a turn that an earlier engine began
-	resumed bool      // and that has gone on without one
+	// For a turn that an earlier engine began:
+	started time.Time
+	resumed bool // Codex has gone on with it while no engine ran
 }
 
 // takeOver follows the turn that an earlier engine began.

@@ -65,9 +65,9 @@ func (l Ledger) Pending(ctx context.Context) (Pending, error) {
 	p.Record = record
 	if l.shared {
 		clean := without(changed, uncommitted)
-		changed = without(set(changed), clean)
+		changed = without(distinct(changed), clean)
 		p.Files = without(changed, others)
-		p.LeftOut, p.request.Except = without(changed, p.Files), set(append(others, clean...))
+		p.LeftOut, p.request.Except = without(changed, p.Files), distinct(append(others, clean...))
 	}
 	return p, nil
 }

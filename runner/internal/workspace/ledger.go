@@ -11,8 +11,8 @@ import (
 	"fcb/runner/store"
 )
 
-// memory is how long an edit can be shown and undone, and is known as its session's for a commit.
-const memory = 14 * 24 * time.Hour
+// retention is how long an edit can be shown and undone, and is known as its session's for a commit.
+const retention = 14 * 24 * time.Hour
 
 // Ledger is the record of what a session has changed in a working tree.
 type Ledger struct {
@@ -106,15 +106,15 @@ func (l Ledger) doubts(ctx context.Context, e store.Edit) (doubtful, theirs []st
 		}
 		doubtful, theirs = append(doubtful, paths...), append(theirs, other.Files.Patched...)
 	}
-	return set(doubtful), theirs, nil
+	return distinct(doubtful), theirs, nil
 }
 
-// set sorts paths, and drops repeats.
-func set(paths []string) []string { return slices.Compact(slices.Sorted(slices.Values(paths))) }
+// distinct sorts paths, and drops repeats.
+func distinct(paths []string) []string { return slices.Compact(slices.Sorted(slices.Values(paths))) }
 
 // without returns the paths that are not among the others.
 func without(paths, others []string) []string {
-	others = set(others)
+	others = distinct(others)
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
 		_, found := slices.BinarySearch(others, path)
 		return found
@@ -123,7 +123,7 @@ func without(paths, others []string) []string {
 
 // Expire forgets old edits, and frees their snapshots.
 func (all *Workspaces) Expire(ctx context.Context, now time.Time) error {
-	if err := all.Store.Write(ctx, func(tx *store.Tx) error { return tx.ForgetEdits(now.Add(-memory)) }); err != nil {
+	if err := all.Store.Write(ctx, func(tx *store.Tx) error { return tx.ForgetEdits(now.Add(-retention)) }); err != nil {
 		return err
 	}
 	needed, err := all.Store.Snapshots(ctx)

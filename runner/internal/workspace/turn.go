@@ -29,7 +29,7 @@ type Turn struct {
 // round is one request to the model, with the tools that it calls.
 type round struct {
 	from, until time.Time
-	explained   bool // it has shown a tool
+	showedTool  bool
 }
 
 // NewTurn returns a turn, which is followed once it is begun or resumed.
@@ -85,7 +85,7 @@ func (t *Turn) Note(e turn.Event) store.Change {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	from, until := t.edit.From, t.edit.Until
-	if goesOn(e) && !t.last.until.IsZero() && !t.last.explained {
+	if goesOn(e) && !t.last.until.IsZero() && !t.last.showedTool {
 		t.wroteLocked(t.last.from, t.last.until)
 		t.last = round{}
 	}
@@ -94,9 +94,9 @@ func (t *Turn) Note(e turn.Event) store.Change {
 		t.round.until = e.Time
 		t.last, t.round = t.round, round{from: e.Time}
 	case turn.Planned:
-		t.round.explained = true
+		t.round.showedTool = true
 	case turn.ToolUpdated:
-		t.round.explained = true
+		t.round.showedTool = true
 		if mayWrite(e.Tool) {
 			t.noteToolLocked(e)
 			return t.recordLocked()
@@ -124,7 +124,7 @@ func (t *Turn) noteToolLocked(e turn.Event) {
 	}
 	t.wroteLocked(e.Time, e.Time)
 	if e.Tool.Status == turn.Completed {
-		t.edit.Files.Patched = set(append(patched(e.Tool), t.edit.Files.Patched...))
+		t.edit.Files.Patched = distinct(append(patched(e.Tool), t.edit.Files.Patched...))
 	}
 }
 

@@ -32,9 +32,11 @@ func (e *SharedError) Error() string {
 
 // Undone is an undo that has been carried out.
 type Undone struct {
-	Edit                store.Edit    // the undo itself, with the title of what it has taken back
-	Files, Unkept, Late []string      // those that it has changed, and those that it has left for either reason
-	Record              store.Changes // until it is stored, the undo counts as unfinished
+	Edit   store.Edit    // the undo itself, with the title of what it has taken back
+	Files  []string      // those that it has changed
+	Unkept []string      // left alone, since no snapshot has their content
+	Late   []string      // left alone, since they were written after fcb had lost sight of the turn
+	Record store.Changes // until it is stored, the undo counts as unfinished
 }
 
 // Undo takes an edit back, as a new edit with the given id. Asked again with that

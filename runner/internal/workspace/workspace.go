@@ -15,7 +15,7 @@ import (
 	"fcb/runner/store"
 )
 
-// Workspaces is what all have in common, under one snapshot of the configuration.
+// Workspaces is what all workspaces have in common, under one snapshot of the configuration.
 type Workspaces struct {
 	Config    *config.Config
 	Store     *store.Store
@@ -84,8 +84,8 @@ func (w Workspace) Version(ctx context.Context) (string, error) {
 		} else if err != nil {
 			return "", err
 		}
-		snapshot, err := l.history.Take(ctx)
-		return string(snapshot), err
+		id, err := l.history.Take(ctx)
+		return string(id), err
 	}
 	edits, err := w.all.Store.Edits(ctx, w.Spec.Session)
 	e, _ := last(edits, func(e store.Edit) bool { return !e.Ended.IsZero() })
