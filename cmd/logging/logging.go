@@ -66,18 +66,18 @@ func (o *Output) Close() error {
 // rotating file, which the caller closes.
 func New(cfg *config.Config, stderr io.Writer) (*slog.Logger, *Output) {
 	masker := secret.NewMasker(nil)
-	file := &Output{masker: masker, file: new(lumberjack.Logger)}
-	file.Configure(cfg)
-	options := &slog.HandlerOptions{Level: &file.level, ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
+	out := &Output{masker: masker, file: new(lumberjack.Logger)}
+	out.Configure(cfg)
+	options := &slog.HandlerOptions{Level: &out.level, ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
 		if text := attr.Value.String(); masker.In(text) {
 			attr.Value = slog.StringValue(masker.Mask(text))
 		}
 		return attr
 	}}
-	handlers := []slog.Handler{slog.NewJSONHandler(file, options)}
+	handlers := []slog.Handler{slog.NewJSONHandler(out, options)}
 	// launchd sends stderr to a file that nothing rotates, whereas systemd has its journal.
 	if runtime.GOOS != "darwin" || term.IsTerminal(int(os.Stderr.Fd())) {
 		handlers = append(handlers, slog.NewTextHandler(stderr, options))
 	}
-	return slog.New(slog.NewMultiHandler(handlers...)), file
+	return slog.New(slog.NewMultiHandler(handlers...)), out
 }

@@ -1,15 +1,14 @@
 package diff
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"fcb/runner/repo/repotest"
 )
 
 func wantFiles(t *testing.T, text string, want ...File) {
@@ -21,31 +20,15 @@ func wantFiles(t *testing.T, text string, want ...File) {
 }
 
 func TestSplitReadsGit(t *testing.T) {
-	dir := t.TempDir()
-	git := func(args ...string) string {
-		command := exec.Command("git", args...)
-		command.Dir, command.Env = dir, []string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1"}
-		out, err := command.Output()
-		if err != nil {
-			t.Fatalf("git %s: %v", args, err)
-		}
-		return strings.TrimSuffix(string(out), "\n")
-	}
+	r := repotest.New(t, nil)
 	tree := func(files map[string]string) string {
-		git("rm", "-rfq", "--ignore-unmatch", ".")
+		r.Git("rm", "-rfq", "--ignore-unmatch", ".")
 		for name, content := range files {
-			path := filepath.Join(dir, name)
-			if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-				t.Fatal(err)
-			}
-			if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-				t.Fatal(err)
-			}
+			r.Write(name, content)
 		}
-		git("add", ".")
-		return git("write-tree")
+		r.Git("add", ".")
+		return r.Git("write-tree")
 	}
-	git("init", "-q")
 	before := tree(map[string]string{"报表 1.csv": "a\nb\n", "q.sql": "x\n-- old\n", "gone": "bye\n", "a/from here": "1\n2\n3\n", "x b/y.png": "\x00a"})
 	after := tree(map[string]string{
 		"报表 1.csv": "a\nc\nd", "q.sql": "x\n++ new\n", "b/to\t\"there\"": "1\n2\n3\n", "x b/y.png": "\x00b",
@@ -53,7 +36,7 @@ func TestSplitReadsGit(t *testing.T) {
 	})
 	for _, quote := range []string{"true", "false"} {
 		for _, form := range []string{"--patch", "--binary"} {
-			wantFiles(t, git("-c", "core.quotePath="+quote, "diff", "-M", form, before, after),
+			wantFiles(t, r.Git("-c", "core.quotePath="+quote, "diff", "-M", form, before, after),
 				File{Path: "报表 1.csv", Added: 2, Removed: 1},
 				File{Path: "q.sql", Added: 1, Removed: 1},
 				File{Path: "gone", Status: Deleted, Removed: 1},

@@ -62,7 +62,7 @@ func (h Host) View(a Access) View {
 
 func (h Host) projectView(a Access) View {
 	var v View
-	homes := []string{h.Config.Home, h.CodexHome, filepath.Join(h.UserHome, ".codes"), filepath.Join(h.UserHome, ".codex")}
+	homes := []string{h.Config.Home, h.CodexHome, filepath.Join(h.UserHome, config.HomeName), filepath.Join(h.UserHome, ".codex")}
 	links := slices.Concat(linksIn(h.Config.Home, nil), linksIn(h.CodexHome, codexShared))
 	links = slices.DeleteFunc(links, func(link string) bool { return h.isShared(Resolve(link), a.Dir) })
 	private := slices.Concat(homes, links, h.Config.SecretFiles(), []string{h.Config.File, h.Config.InboundDir(), h.Config.Worktrees})

@@ -20,19 +20,19 @@ type attempt struct {
 // search returns where text can be read as a secret, in order and without
 // overlaps, and the offset from which its end could become one. It follows all
 // readings side by side, so the time is linear in the text.
-func (m *set) search(text string) (found []span, open int) {
-	// These two are each other's spare, and mostly stay on the stack.
+func (s *set) search(text string) (found []span, open int) {
+	// The two lists swap roles at each step, and are mostly small enough to stay on the stack.
 	attempts, next := make([]attempt, 0, 8), make([]attempt, 0, 8)
 	readings := make([]mark.Reading, 0, 4)
-	start := m.nextStart(text, 0)
+	start := s.nextStart(text, 0)
 	for at := start; at < len(text); {
 		if at == start {
-			for i, secret := range m.secrets {
+			for i, secret := range s.secrets {
 				if text[at] == secret[0] || text[at] == '&' {
 					attempts = append(attempts, attempt{span: span{at, at}, secret: i})
 				}
 			}
-			start = m.nextStart(text, at+1)
+			start = s.nextStart(text, at+1)
 		}
 		readings = mark.AppendReadings(readings[:0], text[at:])
 		for _, a := range attempts {
@@ -41,7 +41,7 @@ func (m *set) search(text string) (found []span, open int) {
 				continue
 			}
 			for _, reading := range readings {
-				secret := m.secrets[a.secret]
+				secret := s.secrets[a.secret]
 				if further, ok := a.extend(secret, reading); ok && further.matched == len(secret) {
 					found = merge(found, further.span)
 				} else if ok {

@@ -19,7 +19,7 @@ const maxHeldMarks = 4096
 // Masker knows some secrets. It is safe for concurrent use.
 type Masker struct {
 	known  atomic.Pointer[set]
-	adding sync.Mutex
+	adding sync.Mutex // lets one Add at a time replace known
 }
 
 // set is a fixed set of secrets.
@@ -68,12 +68,13 @@ func (m *Masker) In(text string) bool {
 // of a secret, which the caller puts before the next piece. An end that has
 // gathered too many marks is given up, and shown as "…".
 func (m *Masker) Split(text string) (masked, held string) {
-	found, open := m.known.Load().search(text)
+	known := m.known.Load()
+	found, open := known.search(text)
 	if len(found) > 0 {
 		text = hide(text, found)
-		_, open = m.known.Load().search(text)
+		_, open = known.search(text)
 	}
-	if len(text)-open > m.known.Load().maxHeld {
+	if len(text)-open > known.maxHeld {
 		return text[:open] + "…", ""
 	}
 	return text[:open], text[open:]

@@ -27,9 +27,9 @@ func (p *pairs) next(text string, from int) int {
 
 // nextStart returns the first offset, from a given one on, at which a secret
 // may begin, or else len(text). It spares a search nearly all of a text.
-func (m *set) nextStart(text string, from int) int {
-	for i := m.pairs.next(text, from); i < len(text); i = m.pairs.next(text, i+1) {
-		for _, secret := range m.secrets {
+func (s *set) nextStart(text string, from int) int {
+	for i := s.pairs.next(text, from); i < len(text); i = s.pairs.next(text, i+1) {
+		for _, secret := range s.secrets {
 			if text[i] == '&' || text[i] == secret[0] && !plainlyDiffers(text[i:], secret) {
 				return i
 			}
