@@ -78,6 +78,7 @@ type Project struct {
 	Codex     map[string]string `json:"codex"`
 	Fallback  []string          `json:"fallback,omitempty"`
 	Hide      []string          `json:"hide,omitempty"`
+	Notify    string            `json:"notify,omitempty"`
 	Approvals string            `json:"approvals,omitempty"`
 	Feishu    struct {
 		AppID      string   `json:"appId"`
@@ -111,7 +112,7 @@ const ProviderKey = "sk-scripted-5f1c9e7a3b2d4c68"
 func NewHost(tb testing.TB, script scripted.Script, options ...feishutest.Option) *Host {
 	tb.Helper()
 	h := &Host{Rig: runnertest.New(tb, script), Feishu: feishutest.New(tb, options...), tb: tb}
-	h.env = append(h.Env(), "FCB_HOME="+h.Config.Home)
+	h.env = append(h.Env(), "FCB_HOME="+h.Config.Home, "LC_ALL=C")
 	h.Owner = h.Feishu.NewUser("Owner")
 	h.File = File{
 		CodexPath: h.Config.CodexPath,
