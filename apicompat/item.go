@@ -2,7 +2,6 @@ package apicompat
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/go-faster/jx"
 )
@@ -129,6 +128,12 @@ func textsOf(parts []part) []text {
 	return texts
 }
 
+// hasImage is a plain loop so that its callers can be inlined, which spares an allocation for each tool result.
 func hasImage(parts []part) bool {
-	return slices.ContainsFunc(parts, func(p part) bool { return len(p.image) > 0 })
+	for _, p := range parts {
+		if len(p.image) > 0 {
+			return true
+		}
+	}
+	return false
 }
