@@ -42,31 +42,18 @@ func joinMessage(ctx context.Context, parts []string, stdin io.Reader) (string, 
 			continue
 		}
 		decoded := transform.NewReader(stdin, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-		text, err := untilDone(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(decoded, runner.MaxMessageBytes+1)) })
-		if err = errors.Join(err, tui.CheckSize(len(text))); err != nil {
+		var text []byte
+		err := interruptible(ctx, func() (err error) {
+			text, err = io.ReadAll(io.LimitReader(decoded, runner.MaxMessageBytes+1))
+			return errors.Join(err, tui.CheckSize(len(text)))
+		})
+		if err != nil {
 			return "", fmt.Errorf("standard input: %w", err)
 		}
 		parts[i] = strings.TrimRight(string(text), "\r\n")
 	}
 	message := strings.Join(parts, "\n\n")
 	return message, tui.CheckSize(len(message))
-}
-
-// untilDone waits for a read that cannot be cancelled, for as long as ctx lasts.
-func untilDone(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
-	var data []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		data, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return data, err
-	case <-ctx.Done():
-		return nil, errors.New("interrupted")
-	}
 }
 
 func (o *chatOptions) checkImages() (err error) {
@@ -91,8 +78,15 @@ func (o *chatOptions) runPlain(c *cobra.Command, g *globals, link *chatLink, mes
 	}
 	ask := func(ctx context.Context, question string) (string, error) {
 		fmt.Fprint(stderr, question)
-		line, err := untilDone(ctx, func() ([]byte, error) { return keyboard.ReadBytes('\n') })
-		return strings.TrimSpace(string(line)), err
+		var line string
+		err := interruptible(ctx, func() (err error) {
+			line, err = keyboard.ReadString('\n')
+			return err
+		})
+		if err != nil {
+			return "", err
+		}
+		return strings.TrimSpace(line), nil
 	}
 	plain := tui.Plain{Client: link.Client, Session: link.Session, Locale: o.locale(), Out: c.OutOrStdout(), Err: stderr, JSON: o.json, Progress: isTerminal(os.Stderr)}
 	if isTerminal(os.Stdin) && isTerminal(os.Stderr) {

@@ -106,6 +106,14 @@ func BenchmarkTenMegabytes(b *testing.B) {
 				benchChat(b, turn.Event{Kind: turn.Noticed, Notice: &turn.Notice{Diff: patch}})
 			}
 		})
+		b.Run(name+" in its view", func(b *testing.B) {
+			for b.Loop() {
+				c := benchChat(b)
+				c.overlay = newDiffView(&c.screen, turn.Notice{Diff: patch}, nil)
+				c.Update(tea.KeyMsg{Type: tea.KeyPgDown})
+				c.View()
+			}
+		})
 	}
 	b.Run("paste", func(b *testing.B) {
 		typed := []byte(pasteStart + huge + pasteEnd)

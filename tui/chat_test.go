@@ -261,6 +261,13 @@ func TestQuitNeedsTwoPressesInARow(t *testing.T) {
 }
 
 func TestEveryScreenFitsEverySize(t *testing.T) {
+	for _, locale := range []string{"C", "zh_CN.UTF-8"} {
+		t.Setenv("LC_ALL", locale)
+		checkEveryScreenFits(t)
+	}
+}
+
+func checkEveryScreenFits(t *testing.T) {
 	withChat(t, func(d *driver, engine *fakeEngine) {
 		check := func() {
 			for _, size := range []tea.WindowSizeMsg{{Width: 1, Height: 1}, {Width: 7, Height: 4}, {Width: 20, Height: 8}, {Width: 60, Height: 20}, {Width: 160, Height: 50}} {
@@ -273,8 +280,14 @@ func TestEveryScreenFitsEverySize(t *testing.T) {
 			}
 		}
 		wide := strings.Repeat("中文🙂 ", 40)
+		engine.onExecute = func(runner.Input) runner.Reply {
+			return runner.Reply{Notice: turn.Notice{Text: wide, Diff: fileDiff(wide, 3), Actions: []turn.Action{{Label: wide, Text: wide}}}}
+		}
 		engine.emit(began("t"), said(wide), turn.Event{Kind: turn.Planned, Turn: "t", Plan: []turn.Step{{Text: wide}}})
-		for _, keys := range [][]any{{"?"}, {tea.KeyEsc, tea.KeyCtrlP}, {tea.KeyEsc, "/"}, {wide}, {tea.KeyCtrlC}} {
+		for _, keys := range [][]any{
+			{"?"}, {tea.KeyEsc, tea.KeyCtrlP}, {tea.KeyEsc, "/"}, {wide}, {tea.KeyCtrlC}, {tea.KeyCtrlR}, {tea.KeyEsc, "/model", tea.KeyEnter},
+			{tea.KeyEsc, "/diff", tea.KeyEnter}, {tea.KeyEsc, tea.KeyShiftTab, byHandMsg(true), "!"}, {tea.KeyEsc},
+		} {
 			d.send(keys...)
 			check()
 		}

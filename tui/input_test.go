@@ -1,9 +1,11 @@
 package tui
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 )
 
@@ -37,5 +39,26 @@ func FuzzInputInChunks(f *testing.F) {
 func TestEscIsNotHeldBack(t *testing.T) {
 	if got := new(input).filter([]byte("\x1b"), false); string(got) != "\x1b" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestOnlyALoneKeyIsByHand(t *testing.T) {
+	keyboard, keys, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer keyboard.Close()
+	defer keys.Close()
+	in := &input{File: keyboard}
+	for chunk, want := range map[string]bool{"!": true, "\x1b[A": true, "!ls\r": false, "! ls": false, "\x1b[A\r": false} {
+		if got := in.standsAlone(chunk); got != want {
+			t.Errorf("%q stands alone: %v", chunk, got)
+		}
+	}
+	if (&input{File: keyboard, lastRead: time.Now().Add(time.Hour)}).standsAlone("!") {
+		t.Error("a key that follows another at once stands alone")
+	}
+	if _, err := keys.WriteString("l"); err != nil || in.standsAlone("!") {
+		t.Errorf("a key that another follows at once stands alone, or %v", err)
 	}
 }

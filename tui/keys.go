@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -180,7 +181,7 @@ func (c *chat) editOutside() tea.Cmd {
 	command := exec.Command("sh", "-c", program+` "$1"`, "sh", file.Name()) // the variable can hold arguments
 	command.Stdin, command.Stdout = c.in.File, c.out.File
 	return tea.ExecProcess(command, func(runErr error) tea.Msg {
-		text, err := os.ReadFile(file.Name())
+		text, err := readDraft(file.Name())
 		_ = os.Remove(file.Name())
 		return resultMsg(func() tea.Cmd {
 			if err := cmp.Or(runErr, err); err != nil {
@@ -191,4 +192,13 @@ func (c *chat) editOutside() tea.Cmd {
 			return tea.EnableMouseCellMotion
 		})
 	})
+}
+
+// readDraft reads what an editor has saved. It may be too long to send, and can then be edited again, up to a point.
+func readDraft(path string) ([]byte, error) {
+	const most = 16 * runner.MaxMessageBytes
+	if info, err := os.Stat(path); err == nil && info.Size() > most {
+		return nil, &os.PathError{Op: "read", Path: path, Err: syscall.EFBIG}
+	}
+	return os.ReadFile(path)
 }

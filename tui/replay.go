@@ -13,6 +13,7 @@ import (
 
 	"fcb/runner/record"
 	"fcb/runner/turn"
+	"fcb/runner/words"
 	"fcb/tui/ink"
 	"fcb/tui/transcript"
 )
@@ -34,10 +35,10 @@ type Recording struct {
 	Zone   *time.Location // of the time that it shows; the host's if nil
 }
 
-func (r Recording) begin(t *transcript.Transcript) {
+func (r Recording) begin(say *words.Terminal, t *transcript.Transcript) {
 	if r.Events.Len() > 0 {
 		first := r.Events.At(0)
-		t.Banner(ink.Line{(ink.Magenta | ink.Bold).Of("Turn " + first.Turn),
+		t.Banner(ink.Line{(ink.Magenta | ink.Bold).Of(fmt.Sprintf(say.Turn, first.Turn)),
 			ink.Faint.Of(" · " + first.Session + " · " + first.Time.In(cmp.Or(r.Zone, time.Local)).Format(time.DateTime))})
 	}
 }
@@ -51,7 +52,7 @@ func (r Recording) finish(t *transcript.Transcript) {
 // WriteText prints the whole recording as plain text.
 func (r Recording) WriteText(w io.Writer) error {
 	t, last := transcript.New(), time.Time{}
-	r.begin(t)
+	r.begin(&words.For("en").Terminal, t)
 	for i := range r.Events.Len() {
 		event := r.Events.At(i)
 		t.Apply(event)
@@ -89,7 +90,7 @@ func newPlayer(t *terminal, r Recording, speed float64) *player {
 func (p *player) restart() {
 	p.transcript, p.played, p.paused = transcript.New(), 0, false
 	p.transcript.Banner(nil)
-	p.begin(p.transcript)
+	p.begin(p.say, p.transcript)
 	if p.over() {
 		p.finish(p.transcript)
 	}
@@ -171,17 +172,17 @@ func (p *player) View() string {
 	if p.width == 0 {
 		return ""
 	}
-	state, keys := fmt.Sprintf("Playing ×%g", p.speed), "space pause · +/- speed · enter end · q quit"
+	state, keys := fmt.Sprintf(p.say.Playing, p.speed), p.say.PlayingKeys
 	running := p.transcript.Running()
 	if p.over() {
-		state, keys, running = "The end", "r again · ↑↓ scroll · ctrl+o unfold · q quit", nil
+		state, keys, running = p.say.TheEnd, p.say.EndKeys, nil
 	} else if p.paused {
-		state = "Paused"
+		state = p.say.Paused
 	}
-	label := (ink.Cyan | ink.Bold).Line(fmt.Sprintf("%-13s ", state))
+	label := ink.Line{(ink.Cyan | ink.Bold).Of(state), ink.Spaces(max(14-cells(state), 1))}
 	room := max(p.width-2*boxInset-label.Width(), 0)
 	done := room * p.played / max(p.Events.Len(), 1)
-	bar := ink.Line{label[0], ink.Cyan.Of(strings.Repeat("━", done)), ink.Faint.Of(strings.Repeat("─", room-done))}
+	bar := append(label, ink.Cyan.Of(strings.Repeat("━", done)), ink.Faint.Of(strings.Repeat("─", room-done)))
 
 	latest := cmp.Or(p.transcript.Latest(), new(turn.State))
 	status := p.status(ink.Cyan.Line(projectOf(latest.Session)), latest.Model, latest.Usage, elapsed(p.transcript.Latest(), p.clock), "")

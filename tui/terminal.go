@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
@@ -38,12 +39,25 @@ func (t *terminal) run(ctx context.Context, model tea.Model) error {
 	program := tea.NewProgram(model, tea.WithInput(t.in), tea.WithOutput(t.out),
 		tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler())
 	t.in.tell = program.Send
-	defer context.AfterFunc(ctx, program.Quit)()
-	_, err := program.Run()
-	if errors.Is(err, tea.ErrProgramKilled) && ctx.Err() != nil { // the terminal hung up
-		return nil
+	const patience = 300 * time.Millisecond
+	done, stuck := make(chan error, 1), make(chan struct{})
+	defer context.AfterFunc(ctx, func() {
+		time.AfterFunc(patience, func() { close(stuck) })
+		program.Quit()
+	})()
+	go func() {
+		_, err := program.Run()
+		done <- err
+	}()
+	select {
+	case <-stuck: // drawing a huge text, which can take seconds
+		return program.ReleaseTerminal()
+	case err := <-done:
+		if errors.Is(err, tea.ErrProgramKilled) && ctx.Err() != nil { // the terminal hung up
+			return nil
+		}
+		return err
 	}
-	return err
 }
 
 // copy puts text on the clipboard: through the terminal, which works over SSH,

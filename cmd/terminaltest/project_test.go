@@ -44,7 +44,7 @@ func TestSwitchProject(t *testing.T) {
 			t.Error(err)
 		}
 		tt.say("/project")
-		tt.sees("› pay  current")
+		tt.sees("› pay   current")
 		tt.press("sh" + enter)
 		tt.sees("Thinking it over", "esc to interrupt")
 	})

@@ -1,8 +1,10 @@
 package editor
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -80,5 +82,21 @@ func TestHistory(t *testing.T) {
 	}
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the file: %v, %v", info, err)
+	}
+}
+
+func TestHistoryKnowsACommandFromAMessage(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "history.jsonl")
+	if err := os.WriteFile(path, bytes.Repeat([]byte("\"!old\"\n"), maxHistoryBytes), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	first := OpenHistory(path)
+	first.Add(Entry{"!ls", true}, strings.Clone)
+	first.Add(Entry{"!ls", false}, strings.Clone)
+	if got, want := OpenHistory(path).Distinct(), []Entry{{"!ls", false}, {"!ls", true}, {"!old", false}}; !slices.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+	if info, err := os.Stat(path); err != nil || info.Size() > 2*maxHistoryBytes {
+		t.Errorf("the file was not trimmed: %v", err)
 	}
 }

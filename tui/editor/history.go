@@ -3,6 +3,7 @@ package editor
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,10 +32,18 @@ type History struct {
 // OpenHistory reads the history that is kept at path.
 func OpenHistory(path string) *History {
 	h := &History{path: path}
-	data, _ := os.ReadFile(path)
-	if len(data) > 2*maxHistoryBytes {
-		_, data, _ = bytes.Cut(data[len(data)-maxHistoryBytes:], []byte{'\n'})
-		_ = os.WriteFile(path, data, 0o600)
+	info, err := os.Stat(path)
+	if err != nil {
+		return h
+	}
+	var data []byte
+	switch {
+	case !info.Mode().IsRegular(): // such as /dev/null, or a pipe that would block
+		h.path = ""
+	case info.Size() > 2*maxHistoryBytes:
+		data = trim(path, info.Size())
+	default:
+		data, _ = os.ReadFile(path)
 	}
 	for line := range bytes.Lines(data) {
 		var entry Entry
@@ -44,6 +53,21 @@ func OpenHistory(path string) *History {
 	}
 	h.at = len(h.entries)
 	return h
+}
+
+// trim cuts a file of some size down to its last lines, and returns them.
+func trim(path string, size int64) []byte {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	end, err := io.ReadAll(io.NewSectionReader(file, size-maxHistoryBytes, maxHistoryBytes))
+	_, lines, _ := bytes.Cut(end, []byte{'\n'})
+	if err == nil {
+		_ = os.WriteFile(path, lines, 0o600)
+	}
+	return lines
 }
 
 // Add remembers an entry, and stores it with its secrets masked.
