@@ -89,7 +89,7 @@ func TestTypingApprovesNothing(t *testing.T) {
 		}
 		d.wait(noticeTime)
 		d.send("a")
-		if want := []turn.Decision{{Prompt: "p", Choice: turn.AllowSession, By: decider}}; !cmp.Equal(want, engine.decisions) {
+		if want := []turn.Decision{{Prompt: "p", Choice: turn.AllowSession, By: "terminal"}}; !cmp.Equal(want, engine.decisions) {
 			d.Errorf("decided %+v", engine.decisions)
 		}
 		d.sees("Allowed for the session")

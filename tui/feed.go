@@ -211,7 +211,7 @@ func (c *chat) showPrompts(open []*turn.Prompt) {
 // decide settles a prompt. Its dialog stays until the engine says so, since another screen may be quicker.
 func (c *chat) decide(decision turn.Decision) tea.Cmd {
 	session := c.Session
-	decision.By = decider
+	decision.By = c.say.InTerminal
 	return c.attempt(func() error { return c.Client.Decide(c.ctx, session, decision) }, func(err error) tea.Cmd {
 		if !errors.Is(err, runner.ErrStale) {
 			return c.flash(ink.Red, ink.OneLine(err.Error()))

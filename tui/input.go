@@ -62,7 +62,7 @@ func (in *input) standsAlone(chunk string) bool {
 		return false
 	}
 	switch chunk {
-	case editor.CommandMark, ansi.CursorUp(1), ansi.CursorDown(1):
+	case editor.CommandMark, "\x1b[A", "\x1b[B", "\x1bOA", "\x1bOB": // up and down, in either mode
 		return in.staysQuiet()
 	case "\r": // it recalls only from a search that is open already
 		return true

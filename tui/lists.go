@@ -101,14 +101,8 @@ func (c *chat) pickSetting(command string, s setting) tea.Cmd {
 		return item{label: label, about: about, take: func() tea.Cmd { return c.execute(text) }}
 	}
 	t := &tab{name: s.title, other: func(typed string) item { return choice(typed, c.say.AsTyped, command+" "+typed) }}
-	await, to := c.deliver(c.newInput(command), true), c.destination
 	var info runner.Session
-	return load(c.openPicker(t), t, func() (reply runner.Reply, err error) {
-		if reply, err = await(); err == nil {
-			info, err = c.Client.Session(c.ctx, to.session())
-		}
-		return reply, err
-	}, func(reply runner.Reply) {
+	return load(c.openPicker(t), t, c.executeAndLook(command, &info), func(reply runner.Reply) {
 		t.intro = reply.Text
 		for _, action := range reply.Actions {
 			t.items = append(t.items, choice(action.Label, "", action.Text))

@@ -286,7 +286,7 @@ func (x *exchange) decide(ctx context.Context, p *turn.Prompt) error {
 	if len(p.Fields) > 0 {
 		subject = strings.TrimSpace(subject + " " + p.Fields[0].Label)
 	}
-	decision := turn.Decision{Prompt: p.ID, Choice: turn.Decline, By: decider}
+	decision := turn.Decision{Prompt: p.ID, Choice: turn.Decline, By: x.say().InTerminal}
 	switch {
 	case x.shared:
 		x.remark(fmt.Sprintf(x.say().OthersDecide, subject))

@@ -22,9 +22,6 @@ import (
 	"fcb/tui/ink"
 )
 
-// decider is the name that other screens show for a decision made in a terminal.
-const decider = "terminal"
-
 // waiting is a message that the model has not heard yet, or a command that has not replied.
 type waiting struct {
 	id, text string
@@ -111,22 +108,35 @@ func (c *chat) execute(text string) tea.Cmd {
 	})
 }
 
-// togglePlan enters or leaves plan mode. The status line shows it at once,
-// so the reply is shown only if it has a button, or a turn has yet to end in the other mode.
+// togglePlan enters or leaves plan mode. The status line shows that at once, so the
+// reply is shown only if it is a refusal, or if a turn has yet to end in the other mode.
 func (c *chat) togglePlan() tea.Cmd {
-	text := "/plan"
-	if c.info.Plan {
+	text, want := "/plan", !c.info.Plan
+	if !want {
 		text = "/plan off"
 	}
-	c.info.Plan, c.infoAsked = !c.info.Plan, nil
-	return async(c.deliver(c.newInput(text), true), func(reply runner.Reply, err error) tea.Cmd {
+	c.info.Plan, c.infoAsked = want, nil
+	var after runner.Session
+	return async(c.executeAndLook(text, &after), func(reply runner.Reply, err error) tea.Cmd {
 		if err != nil {
 			c.report(err)
-		} else if len(reply.Actions) > 0 || c.transcript.Running() != nil {
+		} else if after.Plan != want || after.Running != "" {
 			c.note(reply.Notice)
 		}
 		return c.refresh()
 	})
+}
+
+// executeAndLook starts a command, and returns a wait for its reply that also describes the session after it.
+func (c *chat) executeAndLook(text string, after *runner.Session) func() (runner.Reply, error) {
+	await, to := c.deliver(c.newInput(text), true), c.destination
+	return func() (runner.Reply, error) {
+		reply, err := await()
+		if err == nil {
+			*after, err = c.Client.Session(c.ctx, to.session())
+		}
+		return reply, err
+	}
 }
 
 // take shows a reply, in the session that the conversation is in now. What was sent earlier stays behind.

@@ -116,3 +116,11 @@ func TestDuration(t *testing.T) {
 		}
 	}
 }
+
+func TestBinaryOutputSpellsNothing(t *testing.T) {
+	for line, want := range map[string]string{"\xad文\xe4\xb8": "\xad文\xe4\xb8", "a\u0600" + strings.Repeat("\xff", 7): "a" + strings.Repeat("\ufffd", 8)} {
+		if got := Output(line); got != want {
+			t.Errorf("Output(%q) = %q", line, got)
+		}
+	}
+}

@@ -36,7 +36,22 @@ func Clean(text string) string {
 // it: without its colours, and showing only a progress bar's last state.
 func Output(line string) string {
 	line = strings.TrimRight(line, "\r\n")
-	return mark.StripEscapes(line[strings.LastIndexByte(line, '\r')+1:])
+	line = mark.StripEscapes(line[strings.LastIndexByte(line, '\r')+1:])
+	if !isBinary(line) {
+		return line
+	}
+	// Terminals disagree on the widths of the rare characters that random bytes spell.
+	return strings.Map(func(r rune) rune {
+		if r >= utf8.RuneSelf {
+			return utf8.RuneError
+		}
+		return r
+	}, line)
+}
+
+// isBinary reports whether a line has more stray bytes than a cut at either end would leave.
+func isBinary(line string) bool {
+	return len(line)-len(strings.ToValidUTF8(line, "")) > 2*(utf8.UTFMax-1)
 }
 
 // OneLine returns the start of text, cleaned and with all white space as single spaces.
