@@ -185,6 +185,6 @@ func (p *player) View() string {
 	bar := append(label, ink.Cyan.Of(strings.Repeat("━", done)), ink.Faint.Of(strings.Repeat("─", room-done)))
 
 	latest := cmp.Or(p.transcript.Latest(), new(turn.State))
-	status := p.status(ink.Cyan.Line(projectOf(latest.Session)), latest.Model, latest.Usage, elapsed(p.transcript.Latest(), p.clock), "")
+	status := p.status(projectOf(latest.Session), latest.Model, latest.Usage, elapsed(p.transcript.Latest(), p.clock), "")
 	return p.draw(slices.Concat(p.activity(running, "", p.clock), box(nil, []ink.Line{bar}, keys, ink.Faint, p.width), []ink.Line{status}), p.clock)
 }

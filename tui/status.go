@@ -17,7 +17,8 @@ import (
 
 // fact is a part of the status line.
 type fact struct {
-	ink.Line
+	ink.Span
+	gap    string // before it
 	weight weight
 }
 
@@ -37,18 +38,17 @@ const (
 )
 
 // beside makes a fact that belongs with the one before it, and apart one that does not.
-func beside(w weight, style ink.Style, text string) fact { return fact{style.Line(" " + text), w} }
+func beside(w weight, style ink.Style, text string) fact { return fact{style.Of(text), " ", w} }
 
-func apart(w weight, style ink.Style, text string) fact {
-	return fact{ink.Line{ink.Faint.Of(" · "), style.Of(text)}, w}
-}
+func apart(w weight, style ink.Style, text string) fact { return fact{style.Of(text), " · ", w} }
 
 // status draws the last row: facts, or a passing remark, and a hint if there is room.
-func (s *screen) status(project ink.Line, model turn.Model, usage turn.Usage, elapsed time.Duration, hint string, more ...fact) ink.Line {
+func (s *screen) status(project string, model turn.Model, usage turn.Usage, elapsed time.Duration, hint string, more ...fact) ink.Line {
 	if s.flashed != nil {
 		return append(ink.Line{ink.Spaces(2)}, s.flashed...).Truncate(s.width)
 	}
-	facts := slices.Concat([]fact{{append(ink.Line{ink.Spaces(2)}, project...), projectWeight}}, more)
+	facts := append(make([]fact, 0, projectWeight+1), fact{ink.Cyan.Of(project), "  ", projectWeight})
+	facts = append(facts, more...)
 	facts = append(facts, apart(modelWeight, ink.Faint, ink.OneLine(cmp.Or(model.Name, s.say.DefaultModel))))
 	if model.Effort != "" {
 		facts = append(facts, beside(effortWeight, ink.Faint, ink.OneLine(model.Effort)))
@@ -64,19 +64,20 @@ func (s *screen) status(project ink.Line, model turn.Model, usage turn.Usage, el
 		facts = append(facts, apart(elapsedWeight, ink.Faint, s.say.Duration(elapsed)))
 	}
 	line, right := fit(facts, s.width), ink.Faint.Line(hint+"  ")
-	if line.Width()+right.Width()+2 > s.width {
-		return line
+	if room := s.width - line.Width() - right.Width(); room >= 2 {
+		return append(line, ink.Spaces(room), right[0])
 	}
-	return ink.Spread(line, right, s.width)
+	return line
 }
 
 // fit joins facts. If they are too wide it shortens long ones, and then drops whole ones.
-func fit(facts []fact, width int) (line ink.Line) {
+func fit(facts []fact, width int) ink.Line {
 	const shortest = 18 // that no fact but a name exceeds
+	line := make(ink.Line, 0, 2*len(facts)+2) // with room for a hint
 	for shortened := false; ; shortened = true {
 		line = line[:0]
 		for _, f := range facts {
-			line = append(line, f.Line...)
+			line = append(line, ink.Faint.Of(f.gap), f.Span)
 		}
 		switch {
 		case line.Width() <= width:
@@ -89,7 +90,7 @@ func fit(facts []fact, width int) (line ink.Line) {
 			facts = slices.Delete(facts, at, at+1)
 		default:
 			for i := range facts {
-				facts[i].Line = facts[i].Truncate(max(width/3, shortest))
+				facts[i].Text = ink.Plain.Line(facts[i].Text).Truncate(max(width/3-1, shortest)).String()
 			}
 		}
 	}

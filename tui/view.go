@@ -46,7 +46,7 @@ func (c *chat) View() string {
 	}
 	key, _ := runner.ParseKey(c.Session)
 	took, facts := elapsed(c.transcript.Latest(), now), sessionFacts(c.say, key, c.info)
-	bottom = append(bottom, c.status(ink.Cyan.Line(key.Project), c.info.Model, c.info.Usage, took, hint, facts...))
+	bottom = append(bottom, c.status(key.Project, c.info.Model, c.info.Usage, took, hint, facts...))
 	c.followCursor(bottom)
 	return c.draw(bottom, now)
 }
