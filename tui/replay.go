@@ -182,7 +182,7 @@ func (p *player) View() string {
 	label := ink.Line{(ink.Cyan | ink.Bold).Of(state), ink.Spaces(max(14-cells(state), 1))}
 	room := max(p.width-2*boxInset-label.Width(), 0)
 	done := room * p.played / max(p.Events.Len(), 1)
-	bar := append(label, ink.Cyan.Of(strings.Repeat("━", done)), ink.Faint.Of(strings.Repeat("─", room-done)))
+	bar := slices.Concat(label, ink.Line{ink.Cyan.Of(strings.Repeat("━", done)), ink.Faint.Of(strings.Repeat("─", room-done))})
 
 	latest := cmp.Or(p.transcript.Latest(), new(turn.State))
 	status := p.status(projectOf(latest.Session), latest.Model, latest.Usage, elapsed(p.transcript.Latest(), p.clock), "")

@@ -7,10 +7,10 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"fcb/runner/shell"
 	"fcb/runner/turn"
 	"fcb/tui/editor"
 	"fcb/tui/ink"
-	"fcb/tui/shell"
 	"fcb/tui/transcript"
 )
 

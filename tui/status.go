@@ -72,7 +72,7 @@ func (s *screen) status(project string, model turn.Model, usage turn.Usage, elap
 
 // fit joins facts. If they are too wide it shortens long ones, and then drops whole ones.
 func fit(facts []fact, width int) ink.Line {
-	const shortest = 18 // that no fact but a name exceeds
+	const shortest = 18                       // that no fact but a name exceeds
 	line := make(ink.Line, 0, 2*len(facts)+2) // with room for a hint
 	for shortened := false; ; shortened = true {
 		line = line[:0]

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -27,7 +28,7 @@ func Run(ctx context.Context, script, dir string, env []string, output io.Writer
 		return 0, err
 	}
 	cmd := exec.CommandContext(ctx, cmp.Or(environ.Get(env, "SHELL"), "/bin/sh"), "-c", script)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, append(env[:len(env):len(env)], "PWD="+dir), output, output
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, slices.Concat(env, []string{"PWD=" + dir}), output, output
 	// In a session of its own it cannot open /dev/tty, to read keys or to draw.
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, grace
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
