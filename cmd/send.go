@@ -114,8 +114,8 @@ func pathForServer(file string) (string, error) {
 	if err != nil || !strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/proc/") {
 		return path, err
 	}
-	if real, err := filepath.EvalSymlinks(path); err == nil && !strings.HasPrefix(real, "/dev/fd/") {
-		return real, nil
+	if target, err := filepath.EvalSymlinks(path); err == nil && !strings.HasPrefix(target, "/dev/fd/") {
+		return target, nil
 	}
 	return "", fmt.Errorf("cannot send %s: it is not a regular file; -m - reads standard input", file)
 }

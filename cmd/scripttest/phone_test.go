@@ -79,7 +79,7 @@ func TestAnOwnerOutOfReachHoldsUpNobodyAndTheTerminalCanStillDecide(t *testing.T
 	const unreachable = "ou_0"
 	s.project.Feishu.Owners = append(s.project.Feishu.Owners, unreachable)
 	s.Feishu.Intercept(func(call ft.Call) (fault ft.Fault) {
-		if strings.Contains(string(call.Body), `"`+unreachable+`"`) {
+		if strings.Contains(call.Body, `"`+unreachable+`"`) {
 			fault.Code = 230013
 		}
 		return fault

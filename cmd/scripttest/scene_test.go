@@ -87,8 +87,8 @@ func (s *scene) launch(cmd *exec.Cmd) *script {
 	return run
 }
 
-// expect waits for the exit, and returns stdout. The text is to be there after a success, and otherwise in stderr.
-func (r *script) expect(code int, text string) string {
+// expect waits for the exit. The text is to be in stdout after a success, and otherwise in stderr.
+func (r *script) expect(code int, text string) {
 	r.t.Helper()
 	defer time.AfterFunc(2*time.Minute, func() { _ = r.Process.Kill() }).Stop()
 	_ = r.Wait()
@@ -99,7 +99,6 @@ func (r *script) expect(code int, text string) string {
 	if r.ProcessState.ExitCode() != code || !strings.Contains(said.String(), text) {
 		r.t.Errorf("%.200q: want exit %d and %q, got %v\nstdout: %s\nstderr: %s", r.Args[1:], code, text, r.ProcessState, &r.stdout, &r.stderr)
 	}
-	return r.stdout.String()
 }
 
 // gate is a command that waits until the test lets it print "42nd".

@@ -12,7 +12,7 @@ type Away struct {
 	ContinueHere string
 	PrivateOnly  string
 	Leave        string
-	NotKept string
+	NotKept      string
 }
 
 var awayEnglish = Away{
@@ -26,7 +26,7 @@ var awayEnglish = Away{
 	ContinueHere: "Continue here",
 	PrivateOnly:  "Only an owner can continue that conversation, and only in a private chat.",
 	Leave:        "Leave it",
-	NotKept: "That conversation is no longer kept. Reply to its answer to go on from there.",
+	NotKept:      "That conversation is no longer kept. Reply to its answer to go on from there.",
 }
 
 var awayChinese = Away{
@@ -40,5 +40,5 @@ var awayChinese = Away{
 	ContinueHere: "在这里继续",
 	PrivateOnly:  "只有所有者可以在私聊中继续该对话。",
 	Leave:        "离开该对话",
-	NotKept: "该对话已不再保留。可以回复它的回答，从那里继续。",
+	NotKept:      "该对话已不再保留。可以回复它的回答，从那里继续。",
 }
