@@ -36,7 +36,7 @@ func (t *Tape) Add(e turn.Event, size int) error {
 	switch {
 	case t.bytes > maxTextBytes:
 		return errMuchText
-	case len(t.steps) > maxEvents:
+	case t.length > maxEvents:
 		return errManyEvents
 	case len(t.items) > maxItems:
 		return errManyItems

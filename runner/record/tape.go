@@ -8,11 +8,14 @@ import (
 	"fcb/runner/turn"
 )
 
+const pageSize = 512
+
 // Tape holds a turn's events. Nearly all are deltas of a few bytes, so it keeps
 // each streamed text once, and of a delta only its time and its place in that text.
 // The zero value is empty.
 type Tape struct {
-	steps   []step
+	pages   []*[pageSize]step // unlike one slice, they grow without a copy
+	length  int
 	items   []*item
 	streams map[stream]uint32 // the item of each
 	bytes   int               // of all texts, as Add counts them
@@ -39,7 +42,7 @@ type step struct {
 
 // TapeOf returns a tape of some events.
 func TapeOf(events ...turn.Event) *Tape {
-	t := &Tape{steps: make([]step, 0, len(events))}
+	t := new(Tape)
 	for _, e := range events {
 		t.add(e)
 	}
@@ -48,7 +51,7 @@ func TapeOf(events ...turn.Event) *Tape {
 
 func (t *Tape) add(e turn.Event) {
 	if !isDelta(e.Kind) {
-		t.steps = append(t.steps, step{item: t.addItem(e)})
+		t.addStep(step{item: t.addItem(e)})
 		return
 	}
 	key := stream{e.Kind, e.Session, e.Turn, e.Item}
@@ -63,8 +66,19 @@ func (t *Tape) add(e turn.Event) {
 	it := t.items[index]
 	from := it.text.Len()
 	it.text.WriteString(e.Text)
-	t.steps = append(t.steps, step{e.Time.Sub(it.event.Time), index, uint32(from), uint32(it.text.Len())})
+	t.addStep(step{e.Time.Sub(it.event.Time), index, uint32(from), uint32(it.text.Len())})
 }
+
+func (t *Tape) addStep(s step) {
+	page := t.length / pageSize
+	if page == len(t.pages) {
+		t.pages = append(t.pages, new([pageSize]step))
+	}
+	t.pages[page][t.length%pageSize] = s
+	t.length++
+}
+
+func (t *Tape) step(i int) step { return t.pages[i/pageSize][i%pageSize] }
 
 func (t *Tape) addItem(e turn.Event) uint32 {
 	t.items = append(t.items, &item{event: e})
@@ -72,11 +86,11 @@ func (t *Tape) addItem(e turn.Event) uint32 {
 }
 
 // Len counts the events.
-func (t *Tape) Len() int { return len(t.steps) }
+func (t *Tape) Len() int { return t.length }
 
 // At returns an event by its index.
 func (t *Tape) At(i int) turn.Event {
-	s := t.steps[i]
+	s := t.step(i)
 	it := t.items[s.item]
 	e := it.event
 	if isDelta(e.Kind) {
@@ -102,17 +116,18 @@ func (t *Tape) Mask(mask func(string) string) {
 			joined[i] = true
 		}
 	}
-	kept := t.steps[:0]
-	for _, s := range t.steps {
+	length := t.length
+	t.length = 0 // the steps that stay are added again, in place
+	for i := range length {
+		s := t.step(i)
 		if joined[s.item] {
 			if s.from > 0 || s.to == 0 { // it is not the first with any text
 				continue
 			}
 			s.to = uint32(t.items[s.item].text.Len())
 		}
-		kept = append(kept, s)
+		t.addStep(s)
 	}
-	t.steps = kept
 }
 
 // Mask is Tape.Mask for a slice. It works in place, and returns the events that remain.

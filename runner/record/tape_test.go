@@ -110,7 +110,10 @@ func TestEndlessInputIsRefusedAtItsLimit(t *testing.T) {
 
 func TestAddStopsAtTheLimits(t *testing.T) {
 	delta := turn.Event{Kind: turn.TextDelta, Text: "x"}
-	long := &Tape{steps: make([]step, maxEvents-1, maxEvents+1)}
+	long := new(Tape)
+	for range maxEvents - 1 {
+		long.addStep(step{})
+	}
 	if last, next := long.Add(delta, 30), long.Add(delta, 30); last != nil || !errors.Is(next, errManyEvents) {
 		t.Errorf("events: %v, then %v", last, next)
 	}
