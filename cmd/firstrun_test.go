@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"unicode"
 
 	"fcb/apicompat/scripted"
 	"fcb/cmd/fcbtest"
@@ -135,4 +136,28 @@ func TestSetUpCommandsWithoutCodexOrAServiceManager(t *testing.T) {
 	n.expect(0, "/pair", "init", "--config", "other.json", "--app-id", bot.ID, "--app-secret-file", secret, "--domain", fake.URL)
 	n.expect(0, "fcb chat 'my shop' --config other.json", "init", "--config", "other.json", "--no-bot", "--name", "my shop")
 	n.expect(1, "no service manager", "setup-service", "--config", "other.json")
+}
+
+func TestTheAdviceWithoutALoginLeadsToAnAnswer(t *testing.T) {
+	n := newNewcomer(t, filepath.Dir(codextest.Binary(t, codextest.Pinned)), os.Getenv("PATH"))
+	if err := os.WriteFile(filepath.Join(strings.TrimPrefix(n.env[1], "CODEX_HOME="), "config.toml"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	model := httptest.NewServer(scripted.New(runnertest.Obey))
+	defer model.Close()
+	n.expect(0, "Added project", "init", "--no-bot")
+	n.expect(1, "fcb init", "chat", "-m", "run echo $((6 * 7))x")
+	n.expect(0, "Changed project", "init", "--base-url", model.URL, "--model", "m")
+	n.expect(0, "42x", "chat", "-m", "run echo $((6 * 7))x")
+}
+
+func TestSetUpSpeaksTheLocalesLanguage(t *testing.T) {
+	n := newNewcomer(t)
+	n.env = append(n.env, "LANG=zh_CN.UTF-8")
+	n.expect(2, "没有可供提问的终端", "init")
+	n.expect(0, "已将项目 shop 添加到", "init", "--no-bot", "--name", "shop")
+	n.expect(1, "→ 请安装测试过的版本", "selftest")
+	if report := n.expect(1, "install the tested version", "selftest", "--json"); strings.ContainsFunc(report, func(r rune) bool { return unicode.Is(unicode.Han, r) }) {
+		t.Errorf("the JSON is not all English:\n%s", report)
+	}
 }

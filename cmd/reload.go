@@ -32,9 +32,12 @@ is not running.`,
 			if err != nil {
 				return err
 			}
-			err = reload(c.Context(), control.NewClient(home), config.ExpandHome(g.configFile), c.OutOrStdout(), c.ErrOrStderr())
+			done, err := reload(c.Context(), control.NewClient(home), config.ExpandHome(g.configFile))
 			if errors.Is(err, control.ErrNotServing) {
 				return fmt.Errorf("%w for %s, so there is nothing to reload; it reads the configuration when it starts", err, home.Home)
+			}
+			if err == nil {
+				printReloaded(done, c.OutOrStdout(), c.ErrOrStderr())
 			}
 			return err
 		},
@@ -59,15 +62,15 @@ func checkServedFile(ctx context.Context, client *control.Client, file string) e
 	return err
 }
 
-// reload has the server reload, and prints what came of it. A file, if one is given, must be the server's.
-func reload(ctx context.Context, client *control.Client, file string, stdout, stderr io.Writer) error {
+// reload has the server reload. A file, if one is given, must be the server's.
+func reload(ctx context.Context, client *control.Client, file string) (control.Reloaded, error) {
 	if err := checkServedFile(ctx, client, file); err != nil {
-		return err
+		return control.Reloaded{}, err
 	}
-	done, err := client.Reload(ctx)
-	if err != nil {
-		return err
-	}
+	return client.Reload(ctx)
+}
+
+func printReloaded(done control.Reloaded, stdout, stderr io.Writer) {
 	if len(done.Changes) == 0 {
 		fmt.Fprintf(stdout, "Reloaded %s, which changes nothing.\n", done.File)
 	} else {
@@ -79,24 +82,10 @@ func reload(ctx context.Context, client *control.Client, file string, stdout, st
 	for _, warning := range done.Warnings {
 		fmt.Fprintln(stderr, "fcb: warning:", warning)
 	}
-	return nil
 }
 
 func sameFile(a, b string) bool {
 	first, firstErr := os.Stat(a)
 	second, secondErr := os.Stat(b)
 	return a == b || firstErr == nil && secondErr == nil && os.SameFile(first, second)
-}
-
-// reloadAfterInit has a running server take up what fcb init has written, and returns its bots if it has.
-func reloadAfterInit(ctx context.Context, cfg *config.Config, out io.Writer) (_ []control.Bot, running bool) {
-	client := control.NewClient(cfg)
-	if err := reload(ctx, client, cfg.File, out, out); err != nil {
-		if !errors.Is(err, control.ErrNotServing) {
-			fmt.Fprintln(out, "fcb: warning: the running server has not taken this up:", err)
-		}
-		return nil, false
-	}
-	status, _ := client.Status(ctx) // failing that, `fcb status` shows any pairing code
-	return status.Bots, true
 }

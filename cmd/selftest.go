@@ -2,13 +2,17 @@ package cmd
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"fcb/cmd/selftest"
+	"fcb/runner/config"
+	"fcb/runner/words"
 )
 
 func newSelftestCommand(g *globals) *cobra.Command {
@@ -28,7 +32,19 @@ given --online. It exits with 1 if a check fails.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(c *cobra.Command, _ []string) error {
-			return runSelftest(c, selftest.Options{ConfigFile: g.configFile, Online: online, Version: Version()}, asJSON)
+			opts := selftest.Options{Online: online, Version: Version()}
+			opts.Config = func() (*config.Config, error) {
+				var cfg *config.Config
+				err := interruptible(c.Context(), func() (err error) {
+					cfg, err = config.Read(g.configFile)
+					return err
+				})
+				if err != nil {
+					return nil, err
+				}
+				return cfg, nil
+			}
+			return runSelftest(c, opts, asJSON)
 		},
 	}
 	c.Flags().BoolVar(&online, "online", false, "also check each bot's credentials and scopes, and send each provider one small request")
@@ -42,14 +58,19 @@ func runSelftest(c *cobra.Command, opts selftest.Options, asJSON bool) error {
 		Checks []selftest.Result `json:"checks"`
 	}
 	ctx, out := c.Context(), c.OutOrStdout()
+	opts.Say = &words.For(words.HostLocale()).Setup
+	if asJSON {
+		opts.Say = &words.For(config.LocaleEN).Setup
+	}
+	say := &opts.Say.Selftest
 	opts.Report = func(result selftest.Result) {
 		// After an interrupt every check would fail.
 		if report.Checks = append(report.Checks, result); !asJSON && ctx.Err() == nil {
-			printCheck(out, result)
+			printCheck(out, say, result)
 		}
 	}
 	if report.OK = selftest.Run(ctx, opts); ctx.Err() != nil {
-		return fmt.Errorf("the self-test was interrupted: %w", ctx.Err())
+		return errors.New(say.Interrupted)
 	}
 	switch {
 	case asJSON:
@@ -60,9 +81,9 @@ func runSelftest(c *cobra.Command, opts selftest.Options, asJSON bool) error {
 			return err
 		}
 	case report.OK:
-		fmt.Fprintln(out, "\nThe self-test passed.")
+		fmt.Fprintln(out, "\n"+say.Passed)
 	default:
-		fmt.Fprintln(out, "\nThe self-test failed.")
+		fmt.Fprintln(out, "\n"+say.Failed)
 	}
 	if !report.OK {
 		return errReported
@@ -70,14 +91,16 @@ func runSelftest(c *cobra.Command, opts selftest.Options, asJSON bool) error {
 	return nil
 }
 
-func printCheck(out io.Writer, result selftest.Result) {
-	const row = "%-5s %-18s %s\n"
-	status := string(result.Status)
-	if result.Status == selftest.Failed {
-		status = strings.ToUpper(status)
+func printCheck(out io.Writer, say *words.Selftest, result selftest.Result) {
+	row := func(status, check, text string) {
+		pad := func(text string, cells int) string {
+			return text + strings.Repeat(" ", max(cells-ansi.StringWidth(text), 0))
+		}
+		fmt.Fprintln(out, pad(status, 5), pad(check, 18), text)
 	}
-	fmt.Fprintf(out, row, status, result.Check, result.Detail)
+	labels := map[selftest.Status]string{selftest.OK: say.OK, selftest.Warning: say.Warn, selftest.Failed: say.Fail, selftest.Skipped: say.Skip}
+	row(labels[result.Status], result.Check, result.Detail)
 	if result.Remedy != "" {
-		fmt.Fprintf(out, row, "", "", "→ "+result.Remedy)
+		row("", "", "→ "+result.Remedy)
 	}
 }

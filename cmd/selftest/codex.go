@@ -18,7 +18,7 @@ import (
 
 const (
 	codexTimeout = time.Minute
-	installCodex = "install the tested version: npm install -g @openai/codex@" + codex.NewestVersion
+	installCodex = "npm install -g --prefix ~/.local @openai/codex@" + codex.NewestVersion
 )
 
 func (s *suite) checkVersion(ctx context.Context) (codex.Binary, bool) {
@@ -29,15 +29,16 @@ func (s *suite) checkVersion(ctx context.Context) (codex.Binary, bool) {
 	}
 	switch {
 	case err != nil:
-		s.trouble("codex", Failed, err.Error(), installCodex)
+		fault, _ := splitRemedy(err.Error())
+		s.report("codex", Failed, fault, fmt.Sprintf(s.say.NoCodexFix, installCodex))
 		return binary, false
 	case codex.CompareVersions(version, codex.OldestVersion) < 0:
-		s.report("codex", Failed, version+" is older than "+codex.OldestVersion+", the oldest supported", installCodex)
+		s.report("codex", Failed, fmt.Sprintf(s.say.OldCodex, version, codex.OldestVersion), fmt.Sprintf(s.say.CodexFix, installCodex))
 		return binary, false
 	case codex.CompareVersions(version, codex.NewestVersion) > 0:
-		s.report("codex", Warning, version+" is newer than "+codex.NewestVersion+", the newest tested", "if the turn below fails, "+installCodex)
+		s.report("codex", Warning, fmt.Sprintf(s.say.NewCodex, version, codex.NewestVersion), fmt.Sprintf(s.say.NewCodexFix, installCodex))
 	default:
-		s.note("codex", OK, fmt.Sprintf("%s, within the tested %s to %s", version, codex.OldestVersion, codex.NewestVersion))
+		s.note("codex", OK, fmt.Sprintf(s.say.Tested, version, codex.OldestVersion, codex.NewestVersion))
 	}
 	return binary, true
 }
@@ -70,7 +71,7 @@ func (s *suite) checkCodex(ctx context.Context, binary codex.Binary) {
 	}
 	s.checkProviders()
 	if err != nil {
-		s.report("codex home", Failed, err.Error(), "check "+filepath.Join(codex.Home(os.Environ()), "config.toml")+" and CODEX_HOME, until `codex` itself starts")
+		s.report("codex home", Failed, err.Error(), fmt.Sprintf(s.say.CodexHomeFix, filepath.Join(codex.Home(os.Environ()), "config.toml")))
 		return
 	}
 	lacking := Failed
@@ -109,7 +110,7 @@ func (s *suite) checkWarnings(findings []finding) {
 		for _, warning := range f.Warnings {
 			if !slices.Contains(seen, warning) {
 				seen = append(seen, warning)
-				s.report(strings.TrimSpace("codex "+f.project), Warning, warning, "correct what it names; until then Codex goes on without that")
+				s.report(strings.TrimSpace("codex "+f.project), Warning, warning, s.say.WarningFix)
 			}
 		}
 	}
@@ -125,21 +126,21 @@ func (s *suite) routeOf(project *config.Project) (provider, model string) {
 
 // checkModel reports whether Codex would have a model to ask on a route.
 func (s *suite) checkModel(ctx context.Context, binary codex.Binary, check string, lacking Status, leg runner.Leg) {
-	id, model := leg.Provider, cmp.Or(leg.Model.Name, "Codex's default model")
+	id, model := leg.Provider, cmp.Or(leg.Model.Name, s.say.DefaultModel)
 	switch key := s.own.Providers[id].EnvKey; {
 	case key != "" && os.Getenv(key) == "":
-		s.report(check, lacking, fmt.Sprintf("Codex's provider %s needs %s, which is not set", id, key), "add it to "+s.cfg.EnvFile())
+		s.report(check, lacking, fmt.Sprintf(s.say.NoVariable, id, key), fmt.Sprintf(s.say.VariableFix, s.cfg.EnvFile()))
 	case leg.Origin == runner.FromCodex:
-		s.note(check, OK, fmt.Sprintf("%s on Codex's provider %s", model, id))
+		s.note(check, OK, fmt.Sprintf(s.say.OnOwn, model, id))
 	case leg.Origin == runner.FromBridge && s.cfg.Providers[id].WireAPI == config.WireChat && leg.Model.Name == "":
-		s.report(check, lacking, "no model is named for provider "+id, `list its "models", or set "model" beside "provider", in `+s.cfg.File)
+		s.report(check, lacking, fmt.Sprintf(s.say.NoModel, id), fmt.Sprintf(s.say.ModelFix, s.cfg.File))
 	case leg.Origin == runner.FromBridge:
-		s.note(check, OK, model+" on "+id)
+		s.note(check, OK, fmt.Sprintf(s.say.On, model, id))
 	case leg.Origin == runner.Undefined:
-		s.report(check, lacking, "there is no provider "+id, `correct the id, or define it under "providers" in `+s.cfg.File)
+		s.report(check, lacking, fmt.Sprintf(s.say.NoProvider, id), fmt.Sprintf(s.say.ProviderFix, s.cfg.File))
 	case exec.CommandContext(ctx, binary.Path, "login", "status").Run() != nil:
-		s.report(check, lacking, "Codex is not logged in", "run `codex login` (with --device-auth on a server), or choose a provider with `fcb init`")
+		s.report(check, lacking, s.say.NoLogin, s.say.LoginFix)
 	default:
-		s.note(check, OK, model+" on Codex's login")
+		s.note(check, OK, fmt.Sprintf(s.say.OnLogin, model))
 	}
 }

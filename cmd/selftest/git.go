@@ -11,10 +11,7 @@ import (
 	"fcb/runner/repo"
 )
 
-const (
-	oldestGit  = "2.30" // that fcb has been tried with
-	installGit = "install git " + oldestGit + " or later"
-)
+const oldestGit = "2.30" // that fcb has been tried with
 
 // checkGit says nothing unless a project is a repository.
 func (s *suite) checkGit(ctx context.Context) {
@@ -33,9 +30,9 @@ func (s *suite) checkGit(ctx context.Context) {
 	version, projects := strings.TrimPrefix(strings.TrimSpace(string(out)), "git version "), strings.Join(names, ", ")
 	switch {
 	case err != nil:
-		s.report("git", Warning, fmt.Sprintf("cannot be run, so there is no /diff, /undo, /commit or /task in %s: %v", projects, err), installGit)
+		s.report("git", Warning, fmt.Sprintf(s.say.NoGit, projects, err), fmt.Sprintf(s.say.GitFix, oldestGit))
 	case codex.CompareVersions(version, oldestGit) < 0:
-		s.report("git", Warning, fmt.Sprintf("%s is older than %s, so /undo, /commit and /task may fail in %s", version, oldestGit, projects), installGit)
+		s.report("git", Warning, fmt.Sprintf(s.say.OldGit, version, oldestGit, projects), fmt.Sprintf(s.say.GitFix, oldestGit))
 	default:
 		s.note("git", OK, version)
 	}

@@ -19,24 +19,23 @@ import (
 )
 
 func (s *suite) checkConfig() bool {
-	const remedy = "correct it, as docs/configuration.md describes"
-	cfg, err := config.Read(s.ConfigFile)
+	cfg, err := s.Config()
 	if err == nil {
 		err = cfg.Export()
 	}
 	if err != nil {
 		for fault := range strings.Lines(err.Error()) {
-			s.trouble("config", Failed, fault, remedy)
+			s.trouble("config", Failed, fault, s.say.ConfigFix)
 		}
 		return false
 	}
 	if s.cfg = cfg; cfg.Exists {
 		s.note("config", OK, cfg.File)
 	} else {
-		s.note("config", OK, "there is no "+cfg.File+" yet, which `fcb init` creates")
+		s.note("config", OK, fmt.Sprintf(s.say.NoConfig, cfg.File))
 	}
 	for _, warning := range cfg.Warnings {
-		s.trouble("config", Warning, warning, remedy)
+		s.trouble("config", Warning, warning, s.say.ConfigFix)
 	}
 	return true
 }
@@ -48,9 +47,9 @@ func (s *suite) checkProjects() {
 		case err != nil:
 			s.trouble(check, Failed, strings.TrimPrefix(err.Error(), check+": "), "")
 		case unix.Access(project.Path, unix.R_OK|unix.X_OK) != nil:
-			s.report(check, Failed, "this user cannot read "+project.Path, "change the directory's owner or mode")
+			s.report(check, Failed, fmt.Sprintf(s.say.CannotRead, project.Path), s.say.ModeFix)
 		case unix.Access(project.Path, unix.W_OK) != nil && project.Codex.Sandbox != "read-only":
-			s.report(check, Warning, "this user cannot write to "+project.Path, "change the directory's owner or mode")
+			s.report(check, Warning, fmt.Sprintf(s.say.CannotWrite, project.Path), s.say.ModeFix)
 		default:
 			s.note(check, OK, project.Path)
 		}
@@ -83,18 +82,17 @@ func (s *suite) checkMode(check, path string) {
 
 // checkStore creates no database where there is none.
 func (s *suite) checkStore(ctx context.Context) {
-	const remedy = "make it belong to this user, or choose another home with FCB_HOME"
 	path := s.cfg.DatabasePath()
 	nearest := path
 	for errors.Is(unix.Access(nearest, unix.F_OK), fs.ErrNotExist) {
 		nearest = filepath.Dir(nearest)
 	}
 	if err := unix.Access(nearest, unix.W_OK); err != nil {
-		s.report("store", Failed, fmt.Sprintf("cannot write to %s: %v", nearest, err), remedy)
+		s.report("store", Failed, fmt.Sprintf(s.say.NoStore, nearest, err), s.say.StoreFix)
 		return
 	}
 	if nearest != path {
-		s.note("store", OK, path+" will be created on first use")
+		s.note("store", OK, fmt.Sprintf(s.say.NewStore, path))
 		return
 	}
 	db, err := store.Open(ctx, path)
@@ -102,7 +100,7 @@ func (s *suite) checkStore(ctx context.Context) {
 		err = errors.Join(db.Check(ctx), db.Close())
 	}
 	if err != nil {
-		s.trouble("store", Failed, err.Error(), remedy)
+		s.trouble("store", Failed, err.Error(), s.say.StoreFix)
 		return
 	}
 	s.checkMode("store", path)
@@ -116,9 +114,9 @@ func (s *suite) checkProviders() {
 		_, shadowed := s.own.Providers[id]
 		switch {
 		case dialectErr != nil && provider.WireAPI == config.WireChat:
-			s.trouble(check, Failed, dialectErr.Error(), "correct its dialect, or remove that key")
+			s.trouble(check, Failed, dialectErr.Error(), s.say.DialectFix)
 		case shadowed:
-			s.report(check, Warning, "Codex's config.toml defines it too, and wins", "rename or remove one of the two")
+			s.report(check, Warning, s.say.Shadowed, s.say.ShadowedFix)
 		case keyErr != nil:
 			status := Warning
 			if slices.ContainsFunc(s.cfg.SortedProjects(), func(p *config.Project) bool {
@@ -129,9 +127,9 @@ func (s *suite) checkProviders() {
 			}
 			s.trouble(check, status, strings.TrimPrefix(keyErr.Error(), check+": "), "")
 		case provider.EnvKey == "":
-			s.note(check, OK, provider.BaseURL+", without a key")
+			s.note(check, OK, fmt.Sprintf(s.say.Keyless, provider.BaseURL))
 		default:
-			s.note(check, OK, provider.BaseURL+", with the key in "+provider.EnvKey)
+			s.note(check, OK, fmt.Sprintf(s.say.Keyed, provider.BaseURL, provider.EnvKey))
 		}
 	}
 }

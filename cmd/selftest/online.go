@@ -41,18 +41,18 @@ func (s *suite) checkBots(ctx context.Context) {
 func (s *suite) checkCredentials(ctx context.Context, check string, bot *config.Feishu) *onboard.Client {
 	appSecret, err := bot.ReadSecret()
 	if err != nil {
-		s.note(check, Skipped, "needs its secret")
+		s.note(check, Skipped, s.say.NeedsSecret)
 		return nil
 	}
-	client, err := onboard.Login(ctx, bot.BaseURL, bot.AppID, appSecret)
+	client, err := onboard.Login(ctx, &s.Say.App, bot.BaseURL, bot.AppID, appSecret)
 	if err == nil {
 		err = client.CheckBot(ctx)
 	}
 	if err != nil {
-		s.trouble(check, Failed, err.Error(), "check the network, and try again")
+		s.trouble(check, Failed, err.Error(), s.say.NetworkFix)
 		return nil
 	}
-	s.note(check, OK, bot.BaseURL+" accepts "+bot.AppID)
+	s.note(check, OK, fmt.Sprintf(s.say.Accepts, bot.BaseURL, bot.AppID))
 	return client
 }
 
@@ -65,7 +65,7 @@ func (s *suite) checkScopes(ctx context.Context, check string, client *onboard.C
 	case len(missing) > 0:
 		s.trouble(check, Warning, client.Explain(missing), "")
 	default:
-		s.note(check, OK, "all granted")
+		s.note(check, OK, s.say.Granted)
 	}
 }
 
@@ -93,7 +93,7 @@ func (s *suite) probeProvider(ctx context.Context, id, model string) {
 	check := "request " + id
 	upstream, probe, err := s.endpoint(id)
 	if err == nil && model == "" {
-		err = errors.New("no project names a model for it, and it lists no \"models\"")
+		err = errors.New(s.say.NothingToAsk)
 	}
 	if err != nil {
 		s.note(check, Skipped, err.Error())
@@ -103,35 +103,35 @@ func (s *suite) probeProvider(ctx context.Context, id, model string) {
 	defer cancel()
 	start := time.Now()
 	if err := probe(ctx, upstream, model); err != nil {
-		s.report(check, Failed, err.Error(), "check the provider's address, key and wireApi, and that "+model+" is one of its models with tool calling")
+		s.report(check, Failed, err.Error(), fmt.Sprintf(s.say.RequestFix, model))
 		return
 	}
-	s.note(check, OK, fmt.Sprintf("%s called a tool, in %.1f s", model, time.Since(start).Seconds()))
+	s.note(check, OK, fmt.Sprintf(s.say.Called, model, seconds(start)))
 }
 
 type prober func(ctx context.Context, upstream gateway.Upstream, model string) error
 
 func (s *suite) endpoint(id string) (gateway.Upstream, prober, error) {
 	if own, ok := s.own.Providers[id]; ok && own.BaseURL != "" {
-		return gateway.Upstream{BaseURL: own.BaseURL, Key: cmp.Or(os.Getenv(own.EnvKey), own.Token), Headers: own.Headers}, probeResponses, nil
+		return gateway.Upstream{BaseURL: own.BaseURL, Key: cmp.Or(os.Getenv(own.EnvKey), own.Token), Headers: own.Headers}, s.probeResponses, nil
 	}
 	provider := s.cfg.Providers[id]
 	if provider == nil {
-		return gateway.Upstream{}, nil, errors.New("only Codex can reach it, so try `fcb chat -m hello`")
+		return gateway.Upstream{}, nil, errors.New(s.say.OnlyCodex)
 	}
 	upstream, err := wire.Upstream(provider)
 	switch {
 	case err != nil:
-		return upstream, nil, errors.New("needs its key")
+		return upstream, nil, errors.New(s.say.NeedsKey)
 	case provider.WireAPI == config.WireChat:
 		return upstream, gateway.Probe, nil
 	default:
-		return upstream, probeResponses, nil
+		return upstream, s.probeResponses, nil
 	}
 }
 
 // probeResponses is gateway.Probe for a provider that Codex calls directly.
-func probeResponses(ctx context.Context, upstream gateway.Upstream, model string) error {
+func (s *suite) probeResponses(ctx context.Context, upstream gateway.Upstream, model string) error {
 	probe := gateway.ProbeRequest(model)
 	url := strings.TrimRight(upstream.BaseURL, "/") + "/responses"
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(probe))
@@ -157,7 +157,7 @@ func probeResponses(ctx context.Context, upstream gateway.Upstream, model string
 	case err != nil:
 		return err
 	case resp.StatusCode == http.StatusNotFound:
-		return fmt.Errorf(`HTTP 404, which a provider gives that needs "wireApi": "chat": %.300s`, body)
+		return fmt.Errorf(s.say.NotFound, fmt.Sprintf("%.300s", body))
 	case resp.StatusCode != http.StatusOK:
 		return fmt.Errorf("HTTP %d: %.300s", resp.StatusCode, body)
 	}
@@ -165,7 +165,7 @@ func probeResponses(ctx context.Context, upstream gateway.Upstream, model string
 		return err
 	}
 	if !bytes.Contains(body, []byte(`"function_call"`)) {
-		return fmt.Errorf("the model did not call the tool; its reply ends: %s", bytes.ToValidUTF8(body[max(0, len(body)-300):], nil))
+		return fmt.Errorf(s.say.NoCall, bytes.ToValidUTF8(body[max(0, len(body)-300):], nil))
 	}
 	return nil
 }

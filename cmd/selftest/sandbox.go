@@ -2,6 +2,7 @@ package selftest
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -23,30 +24,26 @@ func (s *suite) checkSandbox(findings []finding) {
 	s.unconfined = len(findings) > 0 && !slices.ContainsFunc(findings, func(f finding) bool { return f.Method != runner.Unconfined })
 
 	if hiddenBy(runner.ByShim) != "" {
-		s.note("sandbox", OK, "runs a command, and keeps it from reading or writing what is private")
+		s.note("sandbox", OK, s.say.Hides)
 	}
 	if projects := hiddenBy(runner.ByProfile); projects != "" {
-		s.report("sandbox", Warning, "hides what is private with a permission profile for "+projects+", so even an approved command has no network or sudo",
-			"docs/security.md says what this costs, and on Linux what causes it")
+		s.report("sandbox", Warning, fmt.Sprintf(s.say.ByProfile, projects), s.say.ByProfileFix)
 	}
 	if projects := hiddenBy(runner.Unconfined); projects != "" {
-		s.report("sandbox", Warning, "is off for "+projects+", where commands can do whatever this user can",
-			`unless this machine is the sandbox, set "sandbox": "workspace-write"`)
+		s.report("sandbox", Warning, fmt.Sprintf(s.say.Off, projects), s.say.OffFix)
 	}
 	if i := slices.IndexFunc(findings, func(f finding) bool { return f.Unproven != nil }); i >= 0 {
 		projects := names(func(f finding) bool { return f.Unproven != nil })
-		s.report("sandbox", Failed, "does not hold for "+projects+", so only owners' requests run: "+findings[i].Unproven.Error(),
-			"on Linux, install bubblewrap and allow user namespaces; see docs/troubleshooting.md")
+		s.report("sandbox", Failed, fmt.Sprintf(s.say.Unproven, projects, findings[i].Unproven), s.say.UnprovenFix)
 	}
 	for _, f := range findings {
 		if f.Exposed == "" || f.project == "" {
 			continue
 		}
-		consequence := "each write needs an approval"
+		detail := s.say.Exposed
 		if f.NeverAsk {
-			consequence = `its approvalPolicy "never" refuses every write`
+			detail = s.say.ExposedNever
 		}
-		s.report("sandbox "+f.project, Warning, "is read-only, and "+consequence+": whoever can change "+f.Exposed+" can leave the sandbox",
-			"make the project, and any writable root, a folder that does not hold it")
+		s.report("sandbox "+f.project, Warning, fmt.Sprintf(detail, f.Exposed), s.say.ExposedFix)
 	}
 }

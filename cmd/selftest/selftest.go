@@ -2,15 +2,19 @@
 package selftest
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
 
 	"fcb/runner"
 	"fcb/runner/codex"
 	"fcb/runner/config"
 	"fcb/runner/secret"
+	"fcb/runner/words"
 )
 
 // Status is the outcome of a check.
@@ -34,14 +38,16 @@ type Result struct {
 
 // Options say what to check.
 type Options struct {
-	ConfigFile string
-	Online     bool // also contact Feishu and the providers
-	Version    string
-	Report     func(Result) // gets each result as soon as it is known
+	Config  func() (*config.Config, error) // reads it
+	Say     *words.Setup
+	Online  bool // also contact Feishu and the providers
+	Version string
+	Report  func(Result) // gets each result as soon as it is known
 }
 
 type suite struct {
 	Options
+	say        *words.Selftest
 	cfg        *config.Config
 	own        codex.Config            // Codex's, once it has been read
 	legs       map[string][]runner.Leg // by project, once Codex has been asked
@@ -53,10 +59,10 @@ type suite struct {
 
 // Run runs the checks and reports whether none failed.
 func Run(ctx context.Context, opts Options) bool {
-	s := &suite{Options: opts, masker: secret.NewMasker(nil), legs: make(map[string][]runner.Leg), passed: true}
+	s := &suite{Options: opts, say: &opts.Say.Selftest, masker: secret.NewMasker(nil), legs: make(map[string][]runner.Leg), passed: true}
 	defer s.stopping.Wait()
 	if !s.checkConfig() {
-		s.note("codex", Skipped, "the other checks need the configuration")
+		s.note("codex", Skipped, s.say.NeedsConfig)
 		return false
 	}
 	s.masker = secret.NewMasker(s.cfg.Secrets())
@@ -69,7 +75,7 @@ func Run(ctx context.Context, opts Options) bool {
 		s.checkTurn(ctx)
 	} else {
 		s.checkProviders()
-		s.note("turn", Skipped, "needs Codex")
+		s.note("turn", Skipped, s.say.NeedsCodex)
 	}
 	if s.Online {
 		s.checkBots(ctx)
@@ -80,15 +86,24 @@ func Run(ctx context.Context, opts Options) bool {
 
 func (s *suite) note(check string, status Status, detail string) { s.report(check, status, detail, "") }
 
-// trouble reports a fault. fcb's own messages end in their remedy, after a
-// semicolon; usual is the remedy for any other.
+// trouble reports a fault with its own remedy, or else with the usual one.
 func (s *suite) trouble(check string, status Status, message, usual string) {
-	if i := strings.LastIndex(message, "; "); i >= 0 {
-		s.report(check, status, message[:i], message[i+2:])
-		return
-	}
-	s.report(check, status, message, usual)
+	fault, remedy := splitRemedy(message)
+	s.report(check, status, fault, cmp.Or(remedy, usual))
 }
+
+// splitRemedy parts one of fcb's own messages, which end in their remedy after a semicolon.
+func splitRemedy(message string) (fault, remedy string) {
+	for _, semicolon := range []string{"；", "; "} {
+		if i := strings.LastIndex(message, semicolon); i >= 0 {
+			return message[:i], message[i+len(semicolon):]
+		}
+	}
+	return message, ""
+}
+
+// seconds is the time since start, as a report shows it.
+func seconds(start time.Time) string { return fmt.Sprintf("%.1f", time.Since(start).Seconds()) }
 
 // report is the one way out, for text that may come from a provider or from Codex.
 func (s *suite) report(check string, status Status, detail, remedy string) {

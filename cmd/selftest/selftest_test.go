@@ -15,7 +15,10 @@ import (
 	"fcb/feishu/feishutest"
 	"fcb/runner/codex/codextest"
 	"fcb/runner/config"
+	"fcb/runner/words"
 )
+
+var english = &words.For("en").Setup
 
 // host is a user's empty home. Its proxy fails the test if anything tries to leave the machine.
 type host struct {
@@ -61,7 +64,8 @@ func (h *host) standIn(script string) {
 func (h *host) expect(online, pass bool, wants ...string) {
 	h.Helper()
 	var results []Result
-	passed := Run(h.Context(), Options{Online: online, Report: func(r Result) { results = append(results, r) }})
+	read := func() (*config.Config, error) { return config.Read("") }
+	passed := Run(h.Context(), Options{Config: read, Say: english, Online: online, Report: func(r Result) { results = append(results, r) }})
 	var lines []string
 	for _, r := range results {
 		lines = append(lines, fmt.Sprintf("%s %s: %s → %s", r.Status, r.Check, r.Detail, r.Remedy))

@@ -31,7 +31,7 @@ func (s *suite) checkTurn(ctx context.Context) {
 	}
 	stack, err := wire.Demo(ctx, s.cfg, wire.Options{Version: s.Version, Script: script})
 	if err != nil {
-		s.report("turn", Failed, "no scratch home: "+err.Error(), "make the cache directory writable, or set XDG_CACHE_HOME")
+		s.report("turn", Failed, fmt.Sprintf(s.say.NoScratch, err), s.say.ScratchFix)
 		return
 	}
 	defer s.stopping.Go(func() { _ = stack.Close() })
@@ -40,20 +40,20 @@ func (s *suite) checkTurn(ctx context.Context) {
 		project.Codex.Sandbox = "danger-full-access"
 	}
 
-	answer, err := ask(ctx, stack.Engine)
+	answer, err := s.ask(ctx, stack.Engine)
 	written, _ := os.ReadFile(filepath.Join(project.Path, proofFile))
 	if err == nil && (!strings.Contains(answer, token) || !strings.Contains(string(written), token)) {
-		err = fmt.Errorf("the command did not do its work: %.400s", answer)
+		err = fmt.Errorf(s.say.NoWork, fmt.Sprintf("%.400s", answer))
 	}
 	if err != nil {
-		s.report("turn", Failed, err.Error(), "mend any failure above, or "+installCodex)
+		s.report("turn", Failed, err.Error(), fmt.Sprintf(s.say.TurnFix, installCodex))
 		return
 	}
-	s.note("turn", OK, fmt.Sprintf("Codex ran a command for a scripted model behind the gateway, in %.1f s", time.Since(start).Seconds()))
+	s.note("turn", OK, fmt.Sprintf(s.say.Ran, seconds(start)))
 }
 
 // ask runs one turn and returns its answer.
-func ask(ctx context.Context, engine runner.Client) (string, error) {
+func (s *suite) ask(ctx context.Context, engine runner.Client) (string, error) {
 	session := runner.Key{Project: wire.DemoProject, Place: runner.Local, Chat: "selftest"}.String()
 	events, err := engine.Watch(ctx, session)
 	if err != nil {
@@ -65,12 +65,12 @@ func ask(ctx context.Context, engine runner.Client) (string, error) {
 	for event := range events {
 		switch {
 		case event.Kind == turn.Asked:
-			return "", fmt.Errorf("Codex asked for approval of a harmless command: %s", event.Prompt.Reason) //nolint:staticcheck // a name
+			return "", fmt.Errorf(s.say.Asked, event.Prompt.Reason)
 		case event.Kind == turn.Ended && event.End.Status == turn.Completed:
 			return event.End.Answer, nil
 		case event.Kind == turn.Ended:
 			return "", fmt.Errorf("%s: %s", event.End.Status, event.End.Reason)
 		}
 	}
-	return "", fmt.Errorf("the turn did not end: %w", cmp.Or(ctx.Err(), context.Canceled))
+	return "", fmt.Errorf(s.say.NoEnd, cmp.Or(ctx.Err(), context.Canceled))
 }

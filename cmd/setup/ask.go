@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,7 +15,6 @@ import (
 	"time"
 
 	"github.com/charmbracelet/huh"
-	"github.com/charmbracelet/lipgloss"
 
 	"fcb/apicompat"
 	"fcb/apicompat/gateway"
@@ -22,193 +22,202 @@ import (
 	"fcb/runner/config"
 )
 
-// interview asks a page of questions at a time, as each depends on the last.
-// After an error it asks no more.
+const (
+	readOnly = "read-only"
+	writable = "workspace-write"
+
+	// other is the choice of something that is not listed. It names no project or provider.
+	other = "/other"
+)
+
+// interview gets the answers from a person at a terminal.
 type interview struct {
 	Setup
 	Answers
-	run func(*huh.Form) error
-	err error
+	form
+	known   *config.Project // nil for a new project
+	current config.Codex    // what the project has, or would inherit
 }
 
-// Ask gets the answers from a person at a terminal.
-func (s Setup) Ask(ctx context.Context, in io.Reader) (Answers, error) {
-	i := interview{Setup: s, run: func(form *huh.Form) error { return form.WithInput(in).WithOutput(s.Out).RunWithContext(ctx) }}
+func (s Setup) newInterview(ctx context.Context, in io.Reader) *interview {
+	return &interview{Setup: s, form: form{ctx: ctx, in: in, out: s.Out, ask: &s.Say.Ask}, current: s.Config.CodexDefaults}
+}
+
+// Interview asks for the answers and applies them. If a bot cannot be had, it asks for that again.
+func (s Setup) Interview(ctx context.Context, in io.Reader) error {
+	i := s.newInterview(ctx, in)
 	i.askProject()
-	i.askModel(ctx)
-	i.askBot()
-	if errors.Is(i.err, huh.ErrUserAborted) || ctx.Err() != nil {
-		return Answers{}, errors.New("cancelled; nothing was changed")
-	}
-	return i.Answers, i.err
-}
-
-func (i *interview) page(fields ...huh.Field) {
-	if i.err == nil {
-		i.err = i.run(huh.NewForm(huh.NewGroup(fields...)).WithTheme(theme()))
-	}
-}
-
-// theme keeps to the terminal's own palette, which suits its background be it light or dark.
-func theme() *huh.Theme {
-	t, plain := huh.ThemeBase(), lipgloss.NewStyle()
-	red, cyan, faint := lipgloss.ANSIColor(1), lipgloss.ANSIColor(6), plain.Faint(true)
-	f := &t.Focused
-	f.Title, f.Description, f.TextInput.Placeholder = plain.Bold(true), faint, faint
-	f.SelectSelector, f.SelectedOption = f.SelectSelector.Foreground(cyan), plain.Foreground(cyan)
-	f.ErrorIndicator, f.ErrorMessage = f.ErrorIndicator.Foreground(red), f.ErrorMessage.Foreground(red)
-	t.Help.ShortKey, t.Help.ShortDesc, t.Help.ShortSeparator = faint, faint, faint
-	return t
-}
-
-// line asks for a line of text. Enter alone takes the suggestion, if there is one.
-func (i *interview) line(input *huh.Input, suggestion string, check func(string) error) string {
-	var typed string
-	answer := func(text string) string { return cmp.Or(strings.TrimSpace(text), suggestion) }
-	i.page(input.Placeholder(suggestion).Value(&typed).Validate(func(text string) error { return check(answer(text)) }))
-	return answer(typed)
-}
-
-func (i *interview) secret(input *huh.Input, optional bool) string {
-	parse := func(text string) (string, error) {
-		if text == "" && optional {
-			return "", nil
+	i.askModel()
+	i.askSandbox()
+	for {
+		answers := i.withBot(i.Answers)
+		err := i.err
+		if err == nil {
+			err = s.Apply(ctx, answers)
 		}
-		return config.ParseSecret("this field", strings.NewReader(text))
+		switch {
+		case err == nil:
+			return nil
+		case errors.Is(i.err, huh.ErrUserAborted), i.err != nil && ctx.Err() != nil:
+			return errors.New(s.Say.Ask.Cancelled)
+		case !errors.As(err, new(appError)):
+			return err
+		}
+		s.say(s.Say.Ask.BotFailed, err)
 	}
-	secret, _ := parse(i.line(input.EchoMode(huh.EchoModePassword), "", func(text string) error {
-		_, err := parse(text)
-		return err
-	}))
-	return secret
-}
-
-func required(text string) error {
-	if text == "" {
-		return errors.New("this cannot be empty")
-	}
-	return nil
 }
 
 func (i *interview) askProject() {
 	here, _ := os.Getwd()
-	i.Path = i.line(huh.NewInput().Title("Which directory should Codex work in?"), abbreviate(here), func(path string) error {
-		_, err := projectDir(path)
+	if len(i.Config.Projects) > 0 {
+		options, suggestion := []option{huh.NewOption(i.ask.NewProject, other)}, other
+		for _, project := range i.Config.SortedProjects() {
+			options = append(options, huh.NewOption(project.Name+"  "+abbreviate(project.Path), project.Name))
+		}
+		if projects := i.projectsIn(here); len(projects) > 0 {
+			suggestion = projects[0].Name
+		}
+		if i.known = i.Config.Projects[i.choose(i.ask.Project, suggestion, options...)]; i.known != nil {
+			i.Name, i.current = i.known.Name, i.known.Codex
+			return
+		}
+	}
+	i.Path = i.line(question(i.ask.Directory), abbreviate(here), func(path string) error {
+		_, err := i.projectDir(path)
 		return err
 	})
-	dir, _ := projectDir(i.Path)
+	dir, _ := i.projectDir(i.Path)
 	name := freeName(filepath.Base(dir), func(name string) bool { return i.Config.Projects[name] != nil })
-	i.Name = i.line(huh.NewInput().Title("What is the project called?"), name, i.checkName)
+	i.Name = i.line(question(i.ask.Name), name, i.checkName)
 }
 
-// other is the choice of something that is not listed. It is no provider's id.
-const other = "/other"
-
-func (i *interview) askModel(ctx context.Context) {
-	options := []huh.Option[string]{huh.NewOption("Codex's own login or config.toml", "")}
+func (i *interview) providerOptions() []option {
+	options := []option{huh.NewOption(i.ask.OwnProvider, "")}
+	if i.current.Provider != "" {
+		options[0].Key = fmt.Sprintf(i.ask.Keep, strings.TrimSpace(i.current.Provider+" "+i.current.Model))
+	}
 	for _, id := range slices.Sorted(maps.Keys(i.Config.Providers)) {
-		options = append(options, huh.NewOption(i.Config.Providers[id].Name+" (set up already)", id))
+		options = append(options, huh.NewOption(fmt.Sprintf(i.ask.SetUp, i.Config.Providers[id].Name), id))
 	}
 	for _, preset := range apicompat.Presets() {
 		if i.Config.Providers[preset.ID] == nil {
 			options = append(options, huh.NewOption(preset.Name, preset.ID))
 		}
 	}
-	options = append(options, huh.NewOption("Another Chat Completions API", other))
-	i.page(huh.NewSelect[string]().Title("Who provides the model?").Options(options...).Value(&i.Provider))
-	if i.Provider == "" {
+	return append(options, huh.NewOption(i.ask.OtherProvider, other))
+}
+
+func (i *interview) askModel() {
+	if i.Provider = i.choose(i.ask.Provider, "", i.providerOptions()...); i.Provider == "" {
 		return
 	}
-
 	preset, configured := findPreset(i.Provider), i.Config.Providers[i.Provider]
 	if i.Provider == other {
 		i.Provider = ""
 	}
+	var upstream gateway.Upstream
 	variable := preset.EnvKey
 	if configured != nil {
 		variable = configured.EnvKey
+		upstream, _ = wire.Upstream(configured) // a key that it lacks is about to be asked for
 	} else {
-		i.BaseURL = i.line(huh.NewInput().Title("What is the API's address?"), preset.BaseURL, checkAddress)
+		i.BaseURL = i.line(question(i.ask.Address), preset.BaseURL, i.checkAddress)
+		upstream.BaseURL = i.BaseURL
 	}
-	switch key := huh.NewInput().Title("Paste the API key"); {
+	mayAskKey := true
+	switch key := question(i.ask.Key); {
 	case variable != "" && i.Config.Getenv(variable) == "":
 		i.Key = i.secret(key, false)
 	case configured != nil:
+		mayAskKey = false
 	case variable != "":
-		i.Key = i.secret(key.Description("Leave it empty to use "+variable+"."), true)
+		i.Key = i.secret(key.Description(fmt.Sprintf(i.ask.KeyInVariable, variable)), true)
 	default:
-		i.Key = i.secret(key.Description("Leave it empty if none is needed."), true)
+		i.Key = i.secret(key.Description(i.ask.KeyOptional), true)
 	}
 
-	upstream := gateway.Upstream{BaseURL: i.BaseURL}
-	if configured != nil {
-		upstream, _ = wire.Upstream(configured) // a key that it lacks has just been asked for
+	for i.err == nil {
+		upstream.Key = cmp.Or(i.Key, i.Config.Getenv(variable))
+		models, err := i.listModels(upstream)
+		if failure, ok := errors.AsType[*apicompat.Failure](err); ok && failure.Status == http.StatusUnauthorized && mayAskKey {
+			if key := i.secret(question(i.ask.Key).Description(i.ask.KeyRefused), true); key != "" {
+				i.Key = key
+				continue
+			}
+		}
+		i.Model = i.pickModel(models, err, i.usualModel(i.Provider, i.current))
+		return
 	}
-	upstream.Key = cmp.Or(i.Key, i.Config.Getenv(variable))
-	i.Model = i.pickModel(ctx, upstream, preset.Model)
 }
 
-// pickModel offers the provider's own list, since a suggestion goes stale, or else asks for a name.
-func (i *interview) pickModel(ctx context.Context, upstream gateway.Upstream, suggestion string) string {
-	const patience, rows = 10 * time.Second, 15
-	if i.err != nil {
-		return ""
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	fmt.Fprintln(i.Out, "Asking the provider for its models…")
-	models, err := gateway.Models(ctx, upstream)
-	name := huh.NewInput().Title("Which model?")
-	if err != nil {
-		name.Description(fmt.Sprintf("There is no list to choose from: %.200q", err))
-	}
-	if len(models) == 0 {
-		return i.line(name, suggestion, required)
-	}
-	options, choice := append(huh.NewOptions(models...), huh.NewOption("Another model", other)), suggestion
-	list := huh.NewSelect[string]().Title("Which model?").Options(options...).Value(&choice)
-	if len(options) > rows {
-		list.Height(rows)
-	}
-	i.page(list)
-	if choice == other {
-		return i.line(name.Title("What is the model called?"), "", required)
-	}
-	return choice
-}
-
-func checkAddress(address string) error {
+func (i *interview) checkAddress(address string) error {
 	if !config.IsWebURL(address) {
-		return errors.New("an address looks like https://example.com/v1")
+		return errors.New(i.ask.BadAddress)
 	}
 	return nil
 }
 
-func (i *interview) askBot() {
+func (i *interview) listModels(upstream gateway.Upstream) ([]string, error) {
+	ctx, cancel := context.WithTimeout(i.ctx, 10*time.Second)
+	defer cancel()
+	fmt.Fprintln(i.Out, i.ask.Listing)
+	return gateway.Models(ctx, upstream)
+}
+
+// pickModel offers the provider's own list, since a suggestion goes stale, or else asks for a name.
+func (i *interview) pickModel(models []string, listErr error, suggestion string) string {
+	if len(models) == 0 {
+		name := question(i.ask.Model)
+		if listErr != nil {
+			name.Description(fmt.Sprintf(i.ask.NoList, fmt.Sprintf("%.200s", listErr)))
+		}
+		return i.line(name, suggestion, i.required)
+	}
+	choice := i.choose(i.ask.Model, suggestion, append(huh.NewOptions(models...), huh.NewOption(i.ask.OtherModel, other))...)
+	if choice == other {
+		return i.line(question(i.ask.ModelName), "", i.required)
+	}
+	return choice
+}
+
+// askSandbox starts on the answer that widens nothing.
+func (i *interview) askSandbox() {
+	options := []option{huh.NewOption(i.ask.EditNo, readOnly), huh.NewOption(i.ask.EditYes, writable)}
+	if now := i.current.Sandbox; now != readOnly && now != writable && (now != "" || i.known != nil) {
+		options = slices.Insert(options, 0, huh.NewOption(fmt.Sprintf(i.ask.Keep, cmp.Or(now, i.ask.OwnSandbox)), now))
+	}
+	i.Sandbox = i.choose(i.ask.Edit, i.current.Sandbox, options...)
+}
+
+// withBot asks which bot is to serve the project, unless one does, and adds that to the other answers.
+func (i *interview) withBot(a Answers) Answers {
 	const scan, none, botOf = "scan", "none", "bot:"
-	options := []huh.Option[string]{huh.NewOption("A new one, by scanning a QR code", scan)}
+	if i.Config.BotOf(a.Name) != nil {
+		return a
+	}
+	options := []option{huh.NewOption(i.ask.NewBot, scan)}
 	for _, bot := range i.Config.Bots() {
-		options = append(options, huh.NewOption("The bot of "+bot.Name+", for the same users; no scan", botOf+bot.Name))
+		options = append(options, huh.NewOption(fmt.Sprintf(i.ask.SharedBot, bot.Name), botOf+bot.Name))
 	}
-	options = append(options, huh.NewOption("An existing Feishu app", "feishu"), huh.NewOption("An existing Lark app", "lark"))
+	options = append(options, huh.NewOption(i.ask.FeishuApp, "feishu"), huh.NewOption(i.ask.LarkApp, "lark"))
 	if i.botOfAll() == nil {
-		options = append(options, huh.NewOption("None: only the terminal", none))
+		options = append(options, huh.NewOption(i.ask.NoBot, none))
 	}
-	choice := scan
-	i.page(huh.NewSelect[string]().Title("Which bot should serve it?").Value(&choice).Options(options...))
-	if name, shared := strings.CutPrefix(choice, botOf); shared {
-		i.Bot = name
-		return
+	suggestion := scan
+	if i.known != nil && (a.Model != "" || a.Sandbox != i.current.Sandbox) { // that is what they came for
+		suggestion = none
 	}
-	i.NoBot = choice == none
-	if choice == scan {
-		i.page(huh.NewSelect[string]().Title("Which app will you scan it with?").Value(&i.Domain).Options(
-			huh.NewOption("Feishu", "feishu"), huh.NewOption("Lark", "lark")))
+	switch choice := i.choose(i.ask.Bot, suggestion, options...); choice {
+	case none:
+		a.NoBot = true
+	case scan:
+		a.Domain = i.choose(i.ask.Brand, "", huh.NewOption(i.ask.Feishu, "feishu"), huh.NewOption("Lark", "lark"))
+	case "feishu", "lark":
+		a.Domain = choice
+		a.AppID = i.line(question(i.ask.AppID).Description(i.ask.AppIDWhere), "", i.required)
+		a.AppSecret = i.secret(question(i.ask.AppSecret), false)
+	default:
+		a.Bot = strings.TrimPrefix(choice, botOf)
 	}
-	if choice == scan || choice == none {
-		return
-	}
-	i.Domain = choice
-	i.AppID = i.line(huh.NewInput().Title("Paste the App ID").Description("It is in the developer console, under Credentials."), "", required)
-	i.AppSecret = i.secret(huh.NewInput().Title("Paste the App Secret"), false)
+	return a
 }

@@ -1,104 +1,59 @@
 package setup
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
-	"github.com/mdp/qrterminal/v3"
-
-	"fcb/feishu/onboard"
 	"fcb/runner/config"
 )
 
-// connectBot creates or verifies the app, saves its secret and completes its entry.
-func (s Setup) connectBot(ctx context.Context, a Answers, entry *botEntry) error {
-	obtain := s.verifyApp
-	if a.AppID == "" {
-		obtain = s.createApp
-	}
-	app, err := obtain(ctx, a)
-	if err != nil {
+// planBot decides which bot, if any, the answers give the project.
+func (s Setup) planBot(p *plan, a Answers) (err error) {
+	serving := s.Config.BotOf(p.name)
+	describesApp := a.AppID != "" || a.Domain != "" || len(a.Owners) > 0
+	changesCodex := a.Provider+a.BaseURL+a.Model+a.Key+a.Sandbox != ""
+	switch all := s.botOfAll(); {
+	case a.NoBot && p.known == nil && all != nil:
+		return fmt.Errorf(s.Say.Init.ServesAll, all.Name)
+	case a.NoBot:
+		return nil
+	case a.Bot != "" && serving != nil && serving == s.Config.BotOf(a.Bot):
+		return nil
+	case serving != nil && (a.Bot != "" || describesApp):
+		return fmt.Errorf(s.Say.Init.HasBot, serving.Name, p.name)
+	case a.Bot != "":
+		p.shared, err = s.sharedBot(a.Bot)
 		return err
-	}
-	path, err := config.CreatePrivate(filepath.Join(s.Config.Home, "secrets", a.Name), app.Secret+"\n")
-	if err != nil {
-		return fmt.Errorf("cannot save the secret of app %s, which the developer console also shows: %w", app.ID, err)
-	}
-	entry.AppID, entry.SecretPath = app.ID, abbreviate(path)
-	fmt.Fprintf(s.Out, "Saved the secret of app %s as %s\n", app.ID, entry.SecretPath)
-	if !config.IsWebURL(a.Domain) && a.AppID == "" { // the scan knows better than the flag
-		entry.Domain = "feishu"
-		if app.Lark {
-			entry.Domain = "lark"
-		}
-	}
-	if app.Owner != "" && !slices.Contains(entry.Owners, app.Owner) {
-		entry.Owners = append(entry.Owners, app.Owner)
-	}
-	if a.AppID == "" {
-		s.warn(inspect(ctx, entry.Domain, app)) // a tenant need not grant what the scan asked for
+	case p.known == nil, describesApp, serving == nil && !changesCodex: // to change a model is not to ask for a bot
+		// The id stands in for that of an app which is yet to be created.
+		p.bot = &botEntry{AppID: cmp.Or(a.AppID, "new"), SecretPath: p.name, Domain: a.Domain, Owners: a.Owners}
 	}
 	return nil
 }
 
-func (s Setup) createApp(ctx context.Context, a Answers) (onboard.App, error) {
-	registration := onboard.Registration{Name: "Codex " + a.Name, Lark: strings.EqualFold(a.Domain, "lark"), Show: s.showQR}
-	if config.IsWebURL(a.Domain) {
-		registration.AccountsURL = a.Domain
+// sharedBot returns the project whose bot serves the named one.
+func (s Setup) sharedBot(project string) (*config.Project, error) {
+	if bot := s.Config.BotOf(project); bot != nil {
+		return bot, nil
 	}
-	return onboard.Register(ctx, registration)
+	var names []string
+	for _, bot := range s.Config.Bots() {
+		names = append(names, bot.Name)
+	}
+	if names == nil {
+		return nil, errors.New(s.Say.Init.NoBotYet)
+	}
+	return nil, fmt.Errorf(s.Say.Init.NotABot, project, strings.Join(names, ", "))
 }
 
-// verifyApp fails on wrong credentials. Without a network the set-up can still be written.
-func (s Setup) verifyApp(ctx context.Context, a Answers) (onboard.App, error) {
-	app := onboard.App{ID: a.AppID, Secret: a.AppSecret}
-	err := inspect(ctx, a.Domain, app)
-	if errors.Is(err, onboard.ErrCredentials) || ctx.Err() != nil {
-		return app, err
-	}
-	s.warn(err)
-	return app, nil
-}
-
-// inspect reports what would keep an app from working in full.
-func inspect(ctx context.Context, domain string, app onboard.App) error {
-	baseURL, err := config.DomainURL(domain)
-	if err != nil {
-		return err
-	}
-	client, err := onboard.Login(ctx, baseURL, app.ID, app.Secret)
-	if err != nil {
-		return err
-	}
-	missing, err := client.MissingScopes(ctx)
-	if len(missing) > 0 {
-		return errors.New(client.Explain(missing))
-	}
-	return err
-}
-
-func (s Setup) warn(err error) {
-	if err != nil {
-		fmt.Fprintln(s.Out, "Warning:", err)
-	}
-}
-
-func (s Setup) showQR(url string, valid time.Duration) {
-	var code strings.Builder
-	qrterminal.GenerateWithConfig(url, qrterminal.Config{Writer: &code, Level: qrterminal.L, HalfBlocks: true, QuietZone: 2})
-	fmt.Fprintf(s.Out, "%s\n\n", url)
-	for line := range strings.Lines(code.String()) {
-		if line = strings.TrimSuffix(line, "\n"); s.Terminal {
-			line = "\x1b[97;40m" + line + "\x1b[0m" // a light theme would invert the code
+// botOfAll returns the project whose bot serves any that has no other, or nil.
+func (s Setup) botOfAll() *config.Project {
+	for _, bot := range s.Config.Bots() {
+		if bot.Feishu.ServesAll {
+			return bot
 		}
-		fmt.Fprintln(s.Out, line)
 	}
-	fmt.Fprintf(s.Out, "Scan this with Feishu or Lark within %.0f minutes, or open the link above it.\n"+
-		"Whoever does so owns the bot. If the code does not fit, zoom out.\n"+
-		"If Lark calls the link expired, start again and choose Lark, or pass --domain lark.\n", valid.Minutes())
+	return nil
 }

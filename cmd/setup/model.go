@@ -2,7 +2,6 @@ package setup
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,10 +23,9 @@ type providerEntry struct {
 
 // modelChoice is what a choice of model adds to the home.
 type modelChoice struct {
-	getenv    func(string) string
-	codex     codexEntry
-	additions []config.Edit
-	variables map[string]string
+	provider, name string
+	definition     *providerEntry // of a provider that is new
+	variables      map[string]string
 }
 
 func findPreset(id string) apicompat.Preset {
@@ -47,69 +45,85 @@ func PresetIDs() []string {
 	return ids
 }
 
-func (s Setup) chooseModel(a Answers) (modelChoice, error) {
-	if a.Provider == "" && a.BaseURL != "" {
-		a.Provider = freeName(customProvider, func(id string) bool { return s.Config.Providers[id] != nil })
+// usualModel is the model to take for a provider when none is named.
+func (s Setup) usualModel(provider string, current config.Codex) string {
+	if provider != "" && provider == current.Provider && current.Model != "" {
+		return current.Model
+	}
+	if models := s.Config.ModelsOf(provider); s.Config.Providers[provider] != nil && len(models) > 0 {
+		return models[0]
+	}
+	return findPreset(provider).Model
+}
+
+// chooseModel works out the choice for a project that has, or would inherit, the current settings.
+func (s Setup) chooseModel(a Answers, current config.Codex, exists bool) (modelChoice, error) {
+	saved, err := s.Config.SavedVariables()
+	if err != nil {
+		return modelChoice{}, err
+	}
+	switch {
+	case a.Provider != "":
+	case a.BaseURL != "":
+		a.Provider = s.providerAt(a, saved)
+	case a.Key != "":
+		a.Provider = current.Provider
 	}
 	preset, configured := findPreset(a.Provider), s.Config.Providers[a.Provider]
-	choice := modelChoice{getenv: s.Config.Getenv, codex: codexEntry{Provider: a.Provider, Model: cmp.Or(a.Model, preset.Model)}}
-	saved, err := s.Config.SavedVariables()
+	choice := modelChoice{provider: a.Provider, name: cmp.Or(a.Model, s.usualModel(a.Provider, current))}
+	inCodex := configured == nil && preset.ID == "" && a.BaseURL == ""
+	wouldKeepModel := exists && a.Provider != "" && current.Model != "" // which is another provider's
+	var variable string
 	switch {
-	case err != nil:
-	case configured == nil && preset.ID == "" && a.BaseURL == "":
-		err = s.leaveToCodex(a)
-	case choice.codex.Model == "":
-		err = fmt.Errorf("name the model that %s serves with --model", a.Provider)
+	case inCodex && a.Key != "":
+		return choice, fmt.Errorf(s.Say.Init.StrayKey, strings.Join(PresetIDs(), ", "))
+	case choice.name == "" && (!inCodex || wouldKeepModel):
+		return choice, fmt.Errorf(s.Say.Init.NeedsModel, a.Provider)
+	case inCodex && a.Provider != "":
+		s.say(s.Say.Init.NoPreset, a.Provider, strings.Join(PresetIDs(), ", "))
+	case inCodex:
+	case configured != nil && !fits(configured, a, saved):
+		return choice, fmt.Errorf(s.Say.Init.ProviderStays, configured.ID, abbreviate(s.Config.File), abbreviate(s.Config.EnvFile()))
 	case configured != nil:
-		err = choice.reuse(configured, a, saved)
+		variable = configured.EnvKey
 	default:
-		err = choice.define(preset, a, saved)
+		choice.definition = s.define(preset, choice.name, a, saved)
+		variable = choice.definition.EnvKey
 	}
-	return choice, err
+	if variable == "" {
+		return choice, nil
+	}
+	key := cmp.Or(a.Key, s.Config.Getenv(variable)) // the shell's is saved too, as a service would lack it
+	if key == "" {
+		return choice, fmt.Errorf(s.Say.Init.NeedsKey, a.Provider, variable)
+	}
+	choice.variables = map[string]string{variable: key}
+	return choice, nil
 }
 
-func (s Setup) leaveToCodex(a Answers) error {
-	if a.Key != "" {
-		return errors.New("a key needs --base-url, or one of these as --provider: " + strings.Join(PresetIDs(), ", "))
-	}
-	if a.Provider != "" {
-		fmt.Fprintf(s.Out, "Provider %s is no preset (%s), so Codex's config.toml must define it.\n", a.Provider, strings.Join(PresetIDs(), ", "))
-	}
-	return nil
+// providerAt returns the id for a provider that is given only by its address: that of the same one, or else a new one.
+func (s Setup) providerAt(a Answers, saved map[string]string) string {
+	return freeName(customProvider, func(id string) bool {
+		return s.Config.Providers[id] != nil && !fits(s.Config.Providers[id], a, saved)
+	})
 }
 
-func (m *modelChoice) reuse(provider *config.Provider, a Answers, saved map[string]string) error {
+// fits reports whether the answers agree with a provider's address and key.
+func fits(provider *config.Provider, a Answers, saved map[string]string) bool {
 	otherURL := a.BaseURL != "" && strings.TrimRight(a.BaseURL, "/") != provider.BaseURL
 	otherKey := a.Key != "" && (provider.EnvKey == "" || cmp.Or(saved[provider.EnvKey], a.Key) != a.Key)
-	if otherURL || otherKey {
-		return fmt.Errorf("provider %s is set up with another address or key, which stays; use it as it is, or give a new --provider name with --base-url", provider.ID)
-	}
-	return m.keepKey(provider.EnvKey, a.Key)
+	return !otherURL && !otherKey
 }
 
-func (m *modelChoice) define(preset apicompat.Preset, a Answers, saved map[string]string) error {
-	entry := providerEntry{BaseURL: cmp.Or(a.BaseURL, preset.BaseURL), EnvKey: preset.EnvKey, WireAPI: config.WireChat, Dialect: preset.Dialect}
-	entry.Models = []string{m.codex.Model}
+func (s Setup) define(preset apicompat.Preset, model string, a Answers, saved map[string]string) *providerEntry {
+	entry := &providerEntry{BaseURL: cmp.Or(a.BaseURL, preset.BaseURL), EnvKey: preset.EnvKey, WireAPI: config.WireChat, Dialect: preset.Dialect, Models: []string{model}}
 	if a.Key != "" {
 		usual := cmp.Or(preset.EnvKey, strings.ToUpper(strings.ReplaceAll(a.Provider, "-", "_"))+"_API_KEY")
 		entry.EnvKey = freeName(usual, func(name string) bool {
-			return cmp.Or(saved[name], a.Key) != a.Key || cmp.Or(m.getenv(name), a.Key) != a.Key
+			return cmp.Or(saved[name], a.Key) != a.Key || cmp.Or(s.Config.Getenv(name), a.Key) != a.Key
 		})
 	}
-	m.additions = []config.Edit{config.Addition{Section: "providers", Name: a.Provider, Value: entry}}
-	return m.keepKey(entry.EnvKey, a.Key)
-}
-
-// keepKey saves the key that was given, or else the shell's, which a service would lack.
-func (m *modelChoice) keepKey(variable, key string) error {
-	if variable == "" {
-		return nil
-	}
-	if key = cmp.Or(key, m.getenv(variable)); key == "" {
-		return fmt.Errorf("%s needs a key; give it with --key-file, or set %s", m.codex.Provider, variable)
-	}
-	m.variables = map[string]string{variable: key}
-	return nil
+	return entry
 }
 
 func freeName(wanted string, taken func(string) bool) string {

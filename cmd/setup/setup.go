@@ -1,23 +1,24 @@
-// Package setup adds a project, its model and its bot to fcb's home.
+// Package setup adds a project, its model and its bot to fcb's home, or changes a project that is there.
 package setup
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"fcb/runner"
+	"github.com/kballard/go-shellquote"
+
 	"fcb/runner/config"
 	"fcb/runner/control"
+	"fcb/runner/words"
 )
 
-// Answers describe the project to add. They come from flags or from Ask.
+// Answers describe a project. They come from flags or from an interview.
+// Of a project that is configured already, what they leave empty stays as it is.
 type Answers struct {
 	Name string // the directory's name if empty
 	Path string // the current directory if empty
@@ -26,6 +27,7 @@ type Answers struct {
 	BaseURL  string
 	Model    string
 	Key      string
+	Sandbox  string
 
 	NoBot     bool
 	Bot       string // a project whose bot is to serve this one too
@@ -51,129 +53,199 @@ type botEntry struct {
 type codexEntry struct {
 	Provider string `json:"provider,omitempty"`
 	Model    string `json:"model,omitempty"`
+	Sandbox  string `json:"sandbox,omitempty"`
 }
 
-// Setup adds projects to a configuration.
+// Setup adds projects to a configuration, and changes them.
 type Setup struct {
 	Config   *config.Config
+	Say      *words.Setup
 	Out      io.Writer // gets the QR code and what was done
 	Terminal bool      // Out understands colours
 
 	Command func(args ...string) string // spells an fcb command for the user to run next
-	// Reload, if set, has a running server take up what was written, and returns its bots.
-	Reload func() (bots []control.Bot, running bool)
+	// Reload, if set, has a running server take up what was written.
+	Reload func() (control.Reloaded, error)
 }
 
-// Add writes the project. Whatever can be wrong with the answers is found
-// before the bot is created, and nothing is written until it has been.
-func (s Setup) Add(ctx context.Context, a Answers) error {
-	path, err := projectDir(a.Path)
+// plan is what a set of answers does to the home.
+type plan struct {
+	name, dir string
+	known     *config.Project // nil for a new project
+	model     modelChoice
+	sandbox   string
+	bot       *botEntry       // a bot of its own, to add
+	shared    *config.Project // or else the project whose bot is to serve it
+}
+
+// Apply carries the answers out. Whatever can be wrong with them is found
+// before a bot is created, and nothing is written until it has been.
+func (s Setup) Apply(ctx context.Context, a Answers) error {
+	p, err := s.plan(a)
 	if err != nil {
 		return err
 	}
-	shared, err := s.sharedBot(a)
-	if err != nil {
-		return err
+	if _, err := s.Config.Extended(p.edits()...); err != nil {
+		return fmt.Errorf(s.Say.Init.Invalid, err)
 	}
-	if known := s.configured(a, path); known != nil && shared != nil {
-		return s.join(known, shared, a)
-	}
-	a.Name = cmp.Or(a.Name, filepath.Base(path))
-	if err := s.checkName(a.Name); err != nil {
-		return fmt.Errorf("%w; choose another with --name", err)
-	}
-	model, err := s.chooseModel(a)
-	if err != nil {
-		return err
-	}
-	project := &projectEntry{Path: abbreviate(path), Codex: model.codex}
-	if !a.NoBot && shared == nil {
-		// The id stands in for that of an app which is yet to be created.
-		project.Feishu = &botEntry{AppID: cmp.Or(a.AppID, "new"), SecretPath: a.Name, Domain: a.Domain, Owners: a.Owners}
-	}
-	edits := append([]config.Edit{config.Addition{Section: "projects", Name: a.Name, Value: project}}, model.additions...)
-	if shared != nil && !shared.Feishu.ServesAll {
-		edits = append(edits, config.Listing{Bot: shared.Name, Project: a.Name})
-	}
-	if _, err := s.Config.Extended(edits...); err != nil {
-		return fmt.Errorf("nothing was changed, as the result would be wrong: %w", err)
-	}
-	if project.Feishu != nil {
-		if err := s.connectBot(ctx, a, project.Feishu); err != nil {
+	if p.bot != nil {
+		if err := s.connectBot(ctx, p.name, a, p.bot); err != nil {
 			return err
 		}
 	}
-	if err := s.write(edits, model.variables); err != nil {
-		if bot := project.Feishu; bot != nil {
-			return fmt.Errorf("%w; mend that, then keep the bot with `fcb init --app-id %s --app-secret-file %s`", err, bot.AppID, bot.SecretPath)
-		}
+	changed, err := s.write(p)
+	switch {
+	case err != nil && p.bot != nil:
+		return fmt.Errorf(s.Say.Init.KeepBot, err, p.bot.flags())
+	case err != nil:
 		return err
+	case changed:
+		s.sayWhatIsNext(p)
+	default:
+		s.say(s.Say.Init.Unchanged, p.name)
 	}
-	fmt.Fprintf(s.Out, "Added project %s to %s\n", a.Name, abbreviate(s.Config.File))
-	s.sayWhatIsNext(a.Name, project, shared)
 	return nil
 }
 
-func (s Setup) write(edits []config.Edit, variables map[string]string) error {
-	text, err := s.Config.Extended(edits...) // read afresh, as a scan takes minutes
-	if err != nil {
-		return err
+// flags spells the options that would add this bot again.
+func (b *botEntry) flags() string {
+	flags := []string{"--app-id", b.AppID, "--app-secret-file", config.ExpandHome(b.SecretPath), "--domain", cmp.Or(b.Domain, "feishu")}
+	for _, owner := range b.Owners {
+		flags = append(flags, "--owner", owner)
 	}
-	saved, err := s.Config.SaveVariables(variables)
-	if err != nil {
-		return err
-	}
-	for _, name := range saved {
-		fmt.Fprintf(s.Out, "Saved the key as %s in %s\n", name, abbreviate(s.Config.EnvFile()))
-	}
-	return config.WritePrivate(s.Config.File, text)
+	return shellquote.Join(flags...)
 }
 
-func (s Setup) sayWhatIsNext(name string, project *projectEntry, shared *config.Project) {
-	if path := runner.Exposed(s.Config, config.ExpandHome(project.Path)); path != "" {
-		fmt.Fprintf(s.Out, "This directory holds %s, and whoever can change that can leave the sandbox.\n"+
-			"So each write will need an approval, even under workspace-write. A folder of the project's own avoids that.\n", abbreviate(path))
+func (s Setup) plan(a Answers) (p plan, err error) {
+	if p.dir, err = s.projectDir(a.Path); err != nil {
+		return p, err
 	}
-	var bots []control.Bot
-	var running bool
-	if s.Reload != nil {
-		bots, running = s.Reload()
+	if p.known, err = s.configured(a, p.dir); err != nil {
+		return p, err
 	}
-	if i := slices.IndexFunc(bots, func(b control.Bot) bool { return b.Project == name && b.PairingCode != "" }); i >= 0 {
-		fmt.Fprintln(s.Out, "The bot has no owner yet. To become it, send the bot: /pair", bots[i].PairingCode)
-	} else if !running && project.Feishu != nil && len(project.Feishu.Owners) == 0 {
-		fmt.Fprintln(s.Out, "The bot has no owner yet. Once it runs, send it /pair with the code that `fcb status` shows.")
+	p.name, p.sandbox = cmp.Or(a.Name, filepath.Base(p.dir)), a.Sandbox
+	current := s.Config.CodexDefaults
+	if p.known != nil {
+		p.name, p.dir, current = p.known.Name, p.known.Path, p.known.Codex
+	} else if err := s.checkName(p.name); err != nil {
+		return p, fmt.Errorf(s.Say.Init.OtherName, err)
 	}
-	next, purpose := s.Command("setup-service"), "start the bot"
-	if running {
-		next, purpose = s.Command("status"), "see that the bot is online"
+	if err := s.planBot(&p, a); err != nil {
+		return p, err
 	}
-	if shared != nil {
-		fmt.Fprintf(s.Out, "The bot of %s serves it too, to the same users. To work there, send it: /project %s\n", shared.Name, name)
-	} else if project.Feishu == nil {
-		next, purpose = s.Command("chat", name), "work in the terminal"
+	p.model, err = s.chooseModel(a, current, p.known != nil)
+	return p, err
+}
+
+// configured returns the project that the answers describe, if it is there already.
+func (s Setup) configured(a Answers, dir string) (*config.Project, error) {
+	if named := s.Config.Projects[a.Name]; named != nil && a.Path == "" {
+		return named, nil
 	}
-	check := s.Command("selftest", "--online")
-	fmt.Fprintf(s.Out, "\nNext:\n  %-*s  # check the set-up\n  %-[1]*[3]s  # %s\n", max(len(check), len(next)), check, next, purpose)
+	var names []string
+	for _, project := range s.projectsIn(dir) {
+		if a.Name == "" || a.Name == project.Name {
+			names = append(names, project.Name)
+		}
+	}
+	switch len(names) {
+	case 0:
+		return nil, nil
+	case 1:
+		return s.Config.Projects[names[0]], nil
+	}
+	return nil, fmt.Errorf(s.Say.Init.WhichProject, strings.Join(names, ", "))
+}
+
+func (s Setup) projectsIn(dir string) (projects []*config.Project) {
+	here, _ := os.Stat(dir)
+	for _, project := range s.Config.SortedProjects() {
+		if there, err := os.Stat(project.Path); err == nil && os.SameFile(here, there) {
+			projects = append(projects, project)
+		}
+	}
+	return projects
+}
+
+// settings lists the keys of a known project that change, by their paths below it.
+func (p plan) settings() (settings []config.Setting) {
+	set := func(key, value, current string) {
+		if value != "" && value != current {
+			settings = append(settings, config.Setting{Path: []string{"codex", key}, Value: value})
+		}
+	}
+	current := p.known.Codex
+	if p.model.provider != "" && p.model.provider != current.Provider {
+		current.Model = "" // one that it inherits would not follow it to another provider
+	}
+	set("provider", p.model.provider, current.Provider)
+	set("model", p.model.name, current.Model)
+	set("sandbox", p.sandbox, current.Sandbox)
+	if p.bot != nil {
+		settings = append(settings, config.Setting{Path: []string{"feishu"}, Value: p.bot})
+	}
+	return settings
+}
+
+func (p plan) edits() (edits []config.Edit) {
+	settings := []config.Setting{{Value: projectEntry{abbreviate(p.dir), p.bot, codexEntry{p.model.provider, p.model.name, p.sandbox}}}}
+	if p.known != nil {
+		settings = p.settings()
+	}
+	for _, setting := range settings {
+		setting.Path = append([]string{"projects", p.name}, setting.Path...)
+		edits = append(edits, setting)
+	}
+	if p.model.definition != nil {
+		edits = append(edits, config.Setting{Path: []string{"providers", p.model.provider}, Value: p.model.definition})
+	}
+	if p.shared != nil && !p.shared.Feishu.ServesAll {
+		edits = append(edits, config.Listing{Bot: p.shared.Name, Project: p.name})
+	}
+	return edits
+}
+
+// write changes the home, and says how.
+func (s Setup) write(p plan) (changed bool, err error) {
+	edits := p.edits()
+	text, err := s.Config.Extended(edits...) // read afresh, as a scan takes minutes
+	if err != nil {
+		return false, err
+	}
+	saved, err := s.Config.SaveVariables(p.model.variables)
+	if err != nil {
+		return false, err
+	}
+	for _, name := range saved {
+		s.say(s.Say.Init.KeySaved, name, abbreviate(s.Config.EnvFile()))
+	}
+	if len(edits) == 0 {
+		return len(saved) > 0, nil
+	}
+	if err := config.WritePrivate(s.Config.File, text); err != nil {
+		return false, err
+	}
+	s.sayWhatWasWritten(p)
+	return true, nil
 }
 
 func (s Setup) checkName(name string) error {
 	if s.Config.Projects[name] != nil {
-		return fmt.Errorf("there is a project named %s already", name)
+		return fmt.Errorf(s.Say.Init.NameTaken, name)
 	}
-	if strings.Trim(name, ".") == "" || strings.TrimSpace(name) != name {
-		return fmt.Errorf("%q cannot name a project", name)
+	if strings.Trim(name, ".") == "" || strings.TrimSpace(name) != name || config.CheckProjectName(name) != nil {
+		return fmt.Errorf(s.Say.Init.BadName, name)
 	}
-	return config.CheckProjectName(name)
+	return nil
 }
 
-func projectDir(path string) (string, error) {
+func (s Setup) projectDir(path string) (string, error) {
 	path, err := filepath.Abs(config.ExpandHome(strings.TrimSpace(path)))
 	if err != nil {
 		return "", err
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return "", errors.New(path + " is not a directory; create it first")
+		return "", fmt.Errorf(s.Say.Init.NoDirectory, path)
 	}
 	return path, nil
 }

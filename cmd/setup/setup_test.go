@@ -25,6 +25,7 @@ import (
 	"fcb/feishu"
 	"fcb/feishu/feishutest"
 	"fcb/runner/config"
+	"fcb/runner/words"
 )
 
 // screen collects output that is written while a test waits for it.
@@ -61,6 +62,7 @@ type user struct {
 	*testing.T
 	home string
 	out  *screen
+	env  []string // of an interview, besides HOME and TERM
 }
 
 func newUser(t *testing.T) *user {
@@ -81,12 +83,16 @@ func (u *user) config() *config.Config {
 	return cfg
 }
 
+func (u *user) setup() Setup {
+	return Setup{Config: u.config(), Say: &words.For("en").Setup, Out: u.out, Command: shellquote.Join}
+}
+
 func (u *user) start(a Answers) <-chan error {
-	s, done := Setup{Config: u.config(), Out: u.out, Command: shellquote.Join}, make(chan error, 1)
+	s, done := u.setup(), make(chan error, 1)
 	if a.Path == "" {
 		a.Path = "~/shop"
 	}
-	go func() { done <- s.Add(u.Context(), a) }()
+	go func() { done <- s.Apply(u.Context(), a) }()
 	return done
 }
 
@@ -232,9 +238,11 @@ func TestAddToABot(t *testing.T) {
 	must(t, u.add(Answers{Name: "docs", Bot: "pay"}))
 
 	mentions(t, u.add(Answers{Name: "notes", Bot: "shop"}), "named notes already")
-	mentions(t, u.add(Answers{Path: "~", Bot: "shop", Model: "m"}), "keeps its model")
+	must(t, u.add(Answers{Path: "~", Bot: "shop", Model: "m"}))
+	same(t, u.config().Projects["notes"].Codex.Model, "m")
 	must(t, u.add(Answers{Path: "~", Bot: "shop"}))
-	mentions(t, u.add(Answers{Path: "~", Bot: "shop"}), "the bot of shop serves project notes already")
+	mentions(t, u.out, "Project notes is set up that way already")
+	mentions(t, u.add(Answers{Path: "~", Domain: "lark"}), "the bot of shop serves project notes already")
 	mentions(t, u.file("bridge.json"), "// mine\n"+`    "projects": ["pay", "docs", "notes"]`)
 }
 
@@ -250,7 +258,8 @@ func TestAddToABotThatServesAll(t *testing.T) {
 func TestInterviewOffersTheBotThatIsThere(t *testing.T) {
 	binary, u := fcbtest.Binary(t), newUser(t)
 	u.haveBot("")
-	must(t, u.interview(binary, "Which directory", "\r", "project called", "pay\r", "Who provides", "\r", "The bot of shop", down+"\r"))
+	must(t, u.interview(binary, "Which project", "g\r", "Which directory", "\r", "project called", "pay\r",
+		"Who provides", "\r", "May Codex edit", "\r", "The bot of shop", down+"\r"))
 	same(t, u.config().Projects["shop"].Feishu.Projects, []string{"shop", "pay"})
 }
 
@@ -271,15 +280,16 @@ func TestRunAgain(t *testing.T) {
 
 	before := u.file("bridge.json")
 	for want, a := range map[string]Answers{
-		"named shop already":     {},
-		"cannot name a project":  {Name: ".."},
-		`hold ":" or "/"`:        {Name: "../x"},
-		"is not a directory":     {Path: "~/nowhere"},
-		"another address or key": {Name: "e", Provider: "glm", Key: "different"},
-		"set DEEPSEEK_API_KEY":   {Name: "e", Provider: "deepseek"},
-		"with --model":           {Name: "e", Provider: "vllm"},
-		"a key needs --base-url": {Name: "e", Provider: "deepsek", Key: "k"},
-		"baseUrl must be a URL":  {Name: "e", BaseURL: "h/v1", Model: "m"},
+		"named shop already":                    {Name: "shop", Path: "~"},
+		"choose one with --name: b, c, d, shop": {},
+		"cannot name a project":                 {Name: ".."},
+		`hold ":" or "/"`:                       {Name: "../x"},
+		"is not a directory":                    {Path: "~/nowhere"},
+		"another address or key":                {Name: "e", Provider: "glm", Key: "different"},
+		"set DEEPSEEK_API_KEY":                  {Name: "e", Provider: "deepseek"},
+		"with --model":                          {Name: "e", Provider: "vllm"},
+		"a key needs --base-url":                {Name: "e", Provider: "deepsek", Key: "k"},
+		"baseUrl must be a URL":                 {Name: "e", BaseURL: "h/v1", Model: "m"},
 	} {
 		a.NoBot = true
 		mentions(t, u.add(a), want)
@@ -292,7 +302,7 @@ func (u *user) interview(binary string, dialogue ...string) error {
 	ctx, cancel := context.WithTimeout(u.Context(), 5*time.Minute)
 	defer cancel()
 	command := exec.CommandContext(ctx, binary, "init")
-	command.Dir, command.Env = u.home+"/shop", []string{"HOME=" + u.home, "TERM=screen-256color"}
+	command.Dir, command.Env = u.home+"/shop", append(u.env, "HOME="+u.home, "TERM=screen-256color")
 	keyboard, err := pty.StartWithSize(command, &pty.Winsize{Rows: 30, Cols: 100})
 	must(u.T, err)
 	defer keyboard.Close()
@@ -301,11 +311,7 @@ func (u *user) interview(binary string, dialogue ...string) error {
 		defer close(shown)
 		_, _ = io.Copy(u.out, keyboard)
 	}()
-	for i := 0; i < len(dialogue); i += 2 {
-		u.out.await(u.T, dialogue[i])
-		_, err := keyboard.WriteString(dialogue[i+1])
-		must(u.T, err)
-	}
+	u.answer(keyboard, dialogue...)
 	<-shown
 	if strings.Contains(u.out.String(), "hunter2") {
 		u.Error("a secret was shown as it was typed")
@@ -314,6 +320,16 @@ func (u *user) interview(binary string, dialogue ...string) error {
 		u.Error("a colour is not of the terminal's palette, so it cannot suit both light and dark")
 	}
 	return command.Wait()
+}
+
+// answer waits for each question in turn, and types its answer.
+func (u *user) answer(keyboard *os.File, dialogue ...string) {
+	u.Helper()
+	for i := 0; i < len(dialogue); i += 2 {
+		u.out.await(u.T, dialogue[i])
+		_, err := keyboard.WriteString(dialogue[i+1])
+		must(u.T, err)
+	}
 }
 
 const down = "\x1b[B"
@@ -339,12 +355,12 @@ func TestInterview(t *testing.T) {
 			defer provider.Close()
 			u := newUser(t)
 			must(t, u.interview(binary, slices.Concat([]string{
-				"Which directory", "\r", "project called", "a:b\r", "cannot be empty or hold", "\x15store\r",
+				"Which directory", "\r", "project called", "a:b\r", "cannot name a project", "\x15store\r",
 				"Who provides", down + "\r", "address", provider.URL + "\r", "API key", "hunter2\r",
-			}, tt.dialogue, []string{"Which bot", down + down + down + "\r"})...))
+			}, tt.dialogue, []string{"May Codex edit", down + "\r", "Which bot", down + down + down + "\r"})...))
 			cfg := u.config()
 			same(t, cfg.Projects["store"].Path, u.home+"/shop")
-			same(t, cfg.Projects["store"].Codex, config.Codex{Provider: first.ID, Model: tt.model})
+			same(t, cfg.Projects["store"].Codex, config.Codex{Provider: first.ID, Model: tt.model, Sandbox: writable})
 			same(t, cfg.Providers[first.ID].BaseURL, provider.URL)
 			same(t, u.file("bridge.env"), first.EnvKey+"=hunter2\n")
 		})
@@ -354,7 +370,7 @@ func TestInterview(t *testing.T) {
 func TestInterviewCancelledAtTheLastQuestion(t *testing.T) {
 	binary, u := fcbtest.Binary(t), newUser(t)
 	mentions(t, u.interview(binary,
-		"Which directory", "\r", "project called", "\r", "Who provides", "\r",
+		"Which directory", "\r", "project called", "\r", "Who provides", "\r", "May Codex edit", "\r",
 		"Which bot", down+down+"\r", "App ID", "cli_1\r", "App Secret", "hunter2", `\*{7}`, "\x03"), "exit status 1")
 	mentions(t, u.out, "nothing was changed")
 	same(t, u.file("bridge.json"), "")

@@ -2,7 +2,6 @@ package onboard
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -11,29 +10,30 @@ import (
 	"fcb/feishu"
 	"fcb/feishu/api"
 	"fcb/runner/config"
+	"fcb/runner/words"
 )
 
-// ErrCredentials reports an app id or secret that Feishu does not accept.
-var ErrCredentials = errors.New("the App ID or App Secret was refused")
+// CredentialsError reports an app id or secret that Feishu does not accept.
+type CredentialsError struct{ error }
 
 // Client looks at one app.
 type Client struct {
 	api     *api.Client
+	say     *words.App
 	console string // the app's page in the developer console
 }
 
 // Login proves an app's credentials.
-func Login(ctx context.Context, baseURL, appID, secret string) (*Client, error) {
+func Login(ctx context.Context, say *words.App, baseURL, appID, secret string) (*Client, error) {
 	endpoint := api.Endpoint{BaseURL: baseURL, Secret: func() (string, error) { return secret, nil }, Network: config.ProcessNetwork()}
 	client := api.New(api.Options{AppID: appID, Endpoint: endpoint, OnCall: func() {}})
 	switch err := client.Login(ctx); api.ClassOf(err) {
 	case api.OK:
-		return &Client{api: client, console: baseURL + "/app/" + url.PathEscape(appID)}, nil
+		return &Client{api: client, say: say, console: baseURL + "/app/" + url.PathEscape(appID)}, nil
 	case api.Blocked:
-		return nil, fmt.Errorf("%w by %s (code %d); copy both again from the developer console, and check whether the app is on Feishu or Lark",
-			ErrCredentials, baseURL, api.CodeOf(err))
+		return nil, CredentialsError{fmt.Errorf(say.Refused, baseURL, api.CodeOf(err))}
 	case api.Transient:
-		return nil, fmt.Errorf("cannot reach %s: %w; check the network and HTTPS_PROXY", baseURL, err)
+		return nil, fmt.Errorf(say.Unreachable, baseURL, err)
 	default:
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func Login(ctx context.Context, baseURL, appID, secret string) (*Client, error) 
 func (c *Client) CheckBot(ctx context.Context) error {
 	_, err := c.api.Self(ctx)
 	if class := api.ClassOf(err); class == api.Refused || class == api.Blocked {
-		return fmt.Errorf("look up the bot: %w; add the Bot feature at %s and publish a version", err, c.console)
+		return fmt.Errorf(c.say.NoBot, err, c.console)
 	}
 	return err
 }
@@ -52,7 +52,7 @@ func (c *Client) CheckBot(ctx context.Context) error {
 func (c *Client) MissingScopes(ctx context.Context) ([]feishu.Scope, error) {
 	granted, err := c.api.GrantedScopes(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("list the app's scopes: %w; check them at %s", err, c.console)
+		return nil, fmt.Errorf(c.say.NoScopes, err, c.console)
 	}
 	return slices.DeleteFunc(feishu.Scopes(), func(scope feishu.Scope) bool {
 		return slices.ContainsFunc(granted, func(name string) bool { return name == scope.Name || slices.Contains(scope.Broader, name) })
@@ -63,8 +63,25 @@ func (c *Client) MissingScopes(ctx context.Context) ([]feishu.Scope, error) {
 func (c *Client) Explain(missing []feishu.Scope) string {
 	var names, lost []string
 	for _, scope := range missing {
-		names, lost = append(names, scope.Name), append(lost, fmt.Sprintf("%s (%s)", scope.Name, scope.For))
+		names, lost = append(names, scope.Name), append(lost, fmt.Sprintf("%s (%s)", scope.Name, c.purpose(scope)))
 	}
-	return fmt.Sprintf("not granted: %s; grant them at %s/auth?q=%s and publish a version",
-		strings.Join(lost, ", "), c.console, strings.Join(names, ","))
+	return fmt.Sprintf(c.say.NotGranted, strings.Join(lost, ", "), c.console+"/auth?q="+strings.Join(names, ","))
+}
+
+// purpose says what does not work without a scope.
+func (c *Client) purpose(scope feishu.Scope) string {
+	return map[string]string{
+		"im:message.p2p_msg:readonly":           c.say.ForPrivate,
+		"im:message:send_as_bot":                c.say.ForReplies,
+		"im:message.group_at_msg:readonly":      c.say.ForMentions,
+		"cardkit:card:write":                    c.say.ForCards,
+		"im:message:update":                     c.say.ForUpdates,
+		"im:message:readonly":                   c.say.ForReading,
+		"im:resource":                           c.say.ForFiles,
+		"im:message.group_msg":                  c.say.ForGroups,
+		"im:message.group_msg.include_bot:read": c.say.ForOtherBots,
+		"contact:user.basic_profile:readonly":   c.say.ForMembers,
+		"im:chat:read":                          c.say.ForGroupNames,
+		"im:message.reactions:write_only":       c.say.ForReactions,
+	}[scope.Name]
 }

@@ -15,6 +15,7 @@ import (
 	"fcb/feishu"
 	"fcb/feishu/api"
 	"fcb/runner/config"
+	"fcb/runner/words"
 )
 
 const requestTimeout = 20 * time.Second
@@ -37,7 +38,7 @@ type Registration struct {
 
 // Register shows a link, and waits until someone has opened it and confirmed the app.
 // Meanwhile os.Stdout takes nothing.
-func Register(ctx context.Context, r Registration) (App, error) {
+func Register(ctx context.Context, say *words.App, r Registration) (App, error) {
 	defer api.Hush()() // the SDK prints the tenant's brand
 	var scopes []string
 	for _, scope := range feishu.Scopes() {
@@ -46,7 +47,7 @@ func Register(ctx context.Context, r Registration) (App, error) {
 	// The SDK's requests have no timeout, and it bounds only the wait for the scan.
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(requestTimeout, func() { cancel(errors.New("no answer from Feishu")) })
+	silence := time.AfterFunc(requestTimeout, func() { cancel(errors.New(say.NoAnswer)) })
 	defer silence.Stop()
 
 	var app App
@@ -68,11 +69,11 @@ func Register(ctx context.Context, r Registration) (App, error) {
 	})
 	switch {
 	case errors.As(err, new(*registration.AccessDeniedError)):
-		return App{}, errors.New("the request was declined in Feishu; if your organisation forbids creating apps, ask its administrator for one and use --app-id")
+		return App{}, errors.New(say.Declined)
 	case errors.As(err, new(*registration.ExpiredError)):
-		return App{}, errors.New("the QR code expired; run `fcb init` again, and on Lark with --domain lark")
+		return App{}, errors.New(say.Expired)
 	case err != nil:
-		return App{}, fmt.Errorf("%w; run `fcb init` again, or create the app in the developer console and use --app-id", err)
+		return App{}, fmt.Errorf(say.NotCreated, err)
 	}
 	app.ID, app.Secret = result.ClientID, result.ClientSecret
 	if result.UserInfo != nil {

@@ -17,16 +17,16 @@ import (
 	"github.com/tailscale/hujson"
 )
 
-// Edit is a change to the configuration file: an Addition or a Listing.
+// Edit is a change to the configuration file: a Setting or a Listing.
 type Edit interface {
 	apply(root *hujson.Object) error
 }
 
-// Addition is a new member of a top-level object, such as one of the "projects".
-type Addition struct {
-	Section string
-	Name    string
-	Value   any // marshalled as JSON
+// Setting gives a key a value, and makes the objects that lead to it. It replaces a
+// plain value, such as a string, but never an object or a list.
+type Setting struct {
+	Path  []string
+	Value any // marshalled as JSON
 }
 
 // Listing adds a project to those that the bot of another serves.
@@ -65,23 +65,37 @@ func indexOf(object *hujson.Object, name string) int {
 	return slices.IndexFunc(object.Members, func(m hujson.ObjectMember) bool { return m.Name.Value.(hujson.Literal).String() == name })
 }
 
-func (a Addition) apply(root *hujson.Object) error {
-	i := indexOf(root, a.Section)
+// member returns the value of an object's member, which it adds as null if there is none.
+func member(object *hujson.Object, margin, name string) *hujson.ValueTrimmed {
+	i := indexOf(object, name)
 	if i < 0 {
-		i = len(root.Members)
-		appendMember(root, "", a.Section, nil)
+		i = len(object.Members)
+		appendMember(object, margin, name, hujson.Literal("null"))
 	}
-	section, ok := root.Members[i].Value.Value.(*hujson.Object)
-	if !ok {
-		section = new(hujson.Object)
-		root.Members[i].Value.Value = section
+	return &object.Members[i].Value.Value
+}
+
+func (s Setting) apply(root *hujson.Object) error {
+	margin := ""
+	place := member(root, margin, s.Path[0])
+	for _, name := range s.Path[1:] {
+		object, ok := (*place).(*hujson.Object)
+		if !ok {
+			object = new(hujson.Object)
+			*place = object
+		}
+		margin += indent
+		place = member(object, margin, name)
 	}
-	text, err := json.MarshalIndent(a.Value, indent+indent, indent)
+	if _, plain := (*place).(hujson.Literal); !plain {
+		return fmt.Errorf("%s is there already", strings.Join(s.Path, "."))
+	}
+	text, err := json.MarshalIndent(s.Value, margin+indent, indent)
 	if err != nil {
 		return err
 	}
 	value, err := hujson.Parse(text)
-	appendMember(section, indent, a.Name, value.Value)
+	*place = value.Value
 	return err
 }
 
@@ -96,15 +110,11 @@ func (l Listing) apply(root *hujson.Object) error {
 			return fmt.Errorf("project %s has no bot", l.Bot)
 		}
 	}
-	i := indexOf(bot, "projects")
-	if i < 0 {
-		i = len(bot.Members)
-		appendMember(bot, strings.Repeat(indent, 3), "projects", nil)
-	}
-	list, ok := bot.Members[i].Value.Value.(*hujson.Array)
+	place := member(bot, strings.Repeat(indent, 3), "projects")
+	list, ok := (*place).(*hujson.Array)
 	if !ok {
 		list = new(hujson.Array)
-		bot.Members[i].Value.Value = list
+		*place = list
 	}
 	appendElement(list, hujson.String(l.Project))
 	return nil

@@ -18,11 +18,27 @@ func TestExtendedKeepsWhatWasTyped(t *testing.T) {
 		`{"projects": {"a": {"path": "/a"}, /* end */ },}`:                            `{"projects": {"a": {"path": "/a"}, /* end */` + added + ",}\n",
 	} {
 		c := Default(newHome(t, map[string]string{"bridge.json": before}))
-		got, err := c.Extended(Addition{"projects", "b", map[string]string{"path": "/b"}})
+		got, err := c.Extended(Setting{[]string{"projects", "b"}, map[string]string{"path": "/b"}})
 		if err != nil {
 			t.Errorf("%s: %v", before, err)
 		}
 		same(t, got, after)
+	}
+}
+
+func TestSettingKeepsWhatWasTyped(t *testing.T) {
+	file := func(keys string) string { return `{"projects": {"a": {"path": "/a"` + keys + "}}}\n" }
+	for before, after := range map[string]string{
+		`, "codex": {/* why */ "model": "old" /* note */, "x": 1.0}`: `, "codex": {/* why */ "model": "new" /* note */, "x": 1.0}`,
+		`, "codex": null`: ", \"codex\": {\n        \"model\": \"new\"\n      }",
+		" // mine\n":      ", // mine\n      \"codex\": {\n        \"model\": \"new\"\n      }\n    ",
+	} {
+		c := Default(newHome(t, map[string]string{"bridge.json": file(before)}))
+		got, err := c.Extended(Setting{[]string{"projects", "a", "codex", "model"}, "new"})
+		if err != nil {
+			t.Errorf("%s: %v", before, err)
+		}
+		same(t, got, file(after))
 	}
 }
 
@@ -48,7 +64,7 @@ func TestListingKeepsWhatWasTyped(t *testing.T) {
 
 func TestExtendedRefusesAnInvalidResult(t *testing.T) {
 	c := Default(newHome(t, map[string]string{"bridge.json": `{"projects": {"a": {"path": "/a"}}}`}))
-	if _, err := c.Extended(Addition{"projects", "a", map[string]string{"path": "/b"}}); err == nil || !strings.Contains(err.Error(), "given twice") {
+	if _, err := c.Extended(Setting{[]string{"projects", "a"}, map[string]string{"path": "/b"}}); err == nil || !strings.Contains(err.Error(), "projects.a is there already") {
 		t.Errorf("got %v", err)
 	}
 }
