@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,19 +30,26 @@ func (e jobSessions) route(ctx context.Context, job store.Job) (string, error) {
 		return job.Route, nil
 	}
 	key, _ := ParseKey(cmp.Or(job.RunsIn, job.Session)) // routeInto says what is wrong with a bad one
-	key.Job = ""
-	return e.routeInto(ctx, key.String())
+	return e.routeInto(ctx, key.WithoutJob().String())
 }
 
-func (e jobSessions) request(job store.Job, id, route string, sent time.Time) *session.Input {
-	return &session.Input{Alone: true, Input: Input{
-		ID: id, Session: cmp.Or(job.RunsIn, job.Session), Text: job.Text, Prompt: job.Prompt, Images: job.Images,
-		Sender: job.Sender, Owner: job.Owner || job.Route == "", Route: route, Sent: sent,
-	}}
+// submit admits a job's message, if claim agrees. It reports whether claim has.
+func (e jobSessions) submit(ctx context.Context, job store.Job, in Input, claim schedule.Claim) (claimed bool, _ error) {
+	in.Session, in.Text, in.Prompt, in.Images = cmp.Or(job.RunsIn, job.Session), job.Text, job.Prompt, job.Images
+	in.Sender, in.Owner = job.Sender, job.Owner || job.Route == ""
+	request := &session.Input{Input: in, Alone: true}
+	err := e.admit(ctx, request, func(tx *store.Tx) (_ bool, err error) {
+		claimed, err = claim(tx)
+		if !claimed || err != nil {
+			return false, err
+		}
+		return tx.AddInput(store.Input{ID: in.ID, Session: in.Session, State: store.Queued, Body: request.Encode()})
+	})
+	return claimed, err
 }
 
 // Deliver can be repeated after a crash, since the message's id is the job's.
-func (e jobSessions) Deliver(ctx context.Context, job store.Job) error {
+func (e jobSessions) Deliver(ctx context.Context, job store.Job, claim schedule.Claim) error {
 	p, placeErr := e.place(job.Session)
 	route, err := e.route(ctx, job)
 	if placeErr != nil || api.IsRefusal(err) || !e.permits(job.Session, job.Route) {
@@ -50,13 +58,13 @@ func (e jobSessions) Deliver(ctx context.Context, job store.Job) error {
 	if err != nil {
 		return err
 	}
-	refusal := e.admit(ctx, e.request(job, "job-"+job.ID, route, job.Due), nil)
+	claimed, refusal := e.submit(ctx, job, Input{ID: "job-" + job.ID, Route: route, Sent: job.Due}, claim)
 	done := session.Tell{Change: store.DeleteJob{ID: job.ID}, Route: route}
 	switch {
 	case api.IsRefusal(refusal):
 		done.Text = fmt.Sprintf(p.say().Jobs.Refused, refusal, job.Text)
 		done.Actions = api.NoticeOf(refusal).Actions
-	case refusal != nil:
+	case refusal != nil || !claimed:
 		return refusal
 	case !Stale(job.Due): // otherwise its offer says it all
 		done.Text = fmt.Sprintf(p.say().Jobs.Due, api.Preview(e.Mask(job.Text)))
@@ -70,26 +78,38 @@ func (e jobSessions) Obstacle(ctx context.Context, job store.Job, missed time.Ti
 	if err != nil {
 		return turn.Notice{Text: err.Error()}, nil
 	}
-	chat, _, err := e.store.Session(ctx, job.Session)
+	own, _ := ParseKey(job.RunsIn) // fcb wrote it
+	chat, _, chatErr := e.store.Session(ctx, job.Session)
+	topic, _, topicErr := e.store.Session(ctx, own.WithoutJob().String())
+	_, unreachable := e.routeInto(ctx, job.Session)
 	switch say := p.say(); {
+	case job.Running():
+		text := fmt.Sprintf(say.Jobs.Stuck, job.Last.Time.In(p.zone()).Format(api.ClockFormat))
+		return turn.Notice{Text: text, Actions: []turn.Action{command.JobButton(say.Jobs.Stop, command.StopJob, job)}}, nil
 	case !e.permits(job.Session, job.Route):
 		return turn.Notice{Text: say.Jobs.AuthorDenied}, nil
+	case api.IsRefusal(unreachable):
+		return turn.Notice{Text: say.Jobs.BotLeft}, nil
 	case chat.Stopped:
 		return api.NoticeOf(api.Stopped(say, "")), nil
+	case topic.Stopped:
+		return turn.Notice{Text: say.IsStopped}, nil
 	case !missed.IsZero():
 		text := fmt.Sprintf(say.Jobs.Missed, missed.In(p.zone()).Format(api.ClockFormat))
 		return turn.Notice{Text: text, Actions: []turn.Action{command.JobButton(say.Jobs.Run, command.RunJob, job)}}, nil
 	}
-	return turn.Notice{}, err
+	return turn.Notice{}, errors.Join(chatErr, topicErr, unreachable)
 }
 
 func (e jobSessions) Working(ctx context.Context, job store.Job) (bool, error) {
 	pending, pendingErr := e.store.PendingInputs(ctx, job.RunsIn) // first, since a turn is stored before its input is heard
 	_, running, err := e.store.RunningTurn(ctx, job.RunsIn)
-	return running || len(pending) > 0, errors.Join(pendingErr, err)
+	row, _, rowErr := e.store.Session(ctx, job.RunsIn)
+	awaitsOwner := slices.ContainsFunc(row.Memory.Prompts, func(p store.Prompt) bool { return p.Approval != "" }) // as for a guest's Commit
+	return running || len(pending) > 0 || awaitsOwner, errors.Join(pendingErr, err, rowErr)
 }
 
-func (e jobSessions) Begin(ctx context.Context, job store.Job, id string, claim func(*store.Tx) (bool, error)) error {
+func (e jobSessions) Begin(ctx context.Context, job store.Job, id string, claim schedule.Claim) error {
 	route, err := e.route(ctx, job)
 	if err != nil {
 		return err
@@ -99,13 +119,8 @@ func (e jobSessions) Begin(ctx context.Context, job store.Job, id string, claim 
 			return err
 		}
 	}
-	in := e.request(job, id, route, time.Now())
-	return e.admit(ctx, in, func(tx *store.Tx) (bool, error) {
-		if claimed, err := claim(tx); !claimed || err != nil {
-			return false, err
-		}
-		return tx.AddInput(store.Input{ID: in.ID, Session: in.Session, State: store.Queued, Body: in.Encode()})
-	})
+	_, err = e.submit(ctx, job, Input{ID: id, Route: route, Sent: time.Now()}, claim)
+	return err
 }
 
 func (e jobSessions) Record(ctx context.Context, job store.Job, change store.Change, news turn.Notice, gaveUp bool) error {

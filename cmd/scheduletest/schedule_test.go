@@ -3,6 +3,7 @@ package scheduletest
 import (
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"fcb/apicompat/scripted"
 	"fcb/cmd/fcbtest"
 	ft "fcb/feishu/feishutest"
+	"fcb/runner/repo/repotest"
 	"fcb/runner/runnertest"
 )
 
@@ -42,10 +44,12 @@ func replyTo(chat *ft.Chat, request ft.Message) ft.Message {
 func (tm *team) command(text string) ft.Message { return replyTo(tm.dm, tm.dm.Say(tm.Owner, text)) }
 
 // listShows waits until /scheduled has a text, which the end of a run takes a moment to bring about.
-func (tm *team) listShows(text string) ft.Message {
+func (tm *team) listShows(text string) ft.Message { return tm.listOfShows("", text) }
+
+func (tm *team) listOfShows(session, text string) ft.Message {
 	tm.t.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
-		list := tm.command("/scheduled")
+		list := tm.command("/scheduled " + session)
 		if strings.Contains(list.Text, text) {
 			return list
 		}
@@ -222,4 +226,46 @@ func TestATerminalSchedulesIntoAChatAndForItself(t *testing.T) {
 	runNow("main", "/every 2h the terminal's own")
 	tm.dm.WaitText("heard: the terminal's own")
 	contains(t, chat("main", "/at 25:00 x"), "no such date or time", "/at 18:00")
+}
+
+func TestANumberIsNoID(t *testing.T) {
+	tm := newTeam(t, "en")
+	tm.command("/every month 31 9:00 first")
+	contains(t, tm.command("/unschedule 1").Text, "Name it by its id", "first", "day 31 of each month that has one")
+	contains(t, tm.command("/scheduled pause").Text, "/scheduled run ID")
+}
+
+func TestUndoThatQuotesAnAnswerTakesBackThatRun(t *testing.T) {
+	tm := newTeam(t, "en")
+	repo := repotest.Init(t, tm.Project().Path, map[string]string{"README.md": "shop\n"})
+	tm.command("/every day 9:00 run touch junk").Click(tm.Owner, "Run now")
+	tm.dm.Say(tm.Owner, "/undo", ft.Quoting(tm.dm.WaitButton("Undo")))
+	tm.dm.WaitText("Undone")
+	if status := repo.Status(); status != "" {
+		t.Errorf("git status: %s", status)
+	}
+}
+
+func TestARunEndsWithItsScheduleOrItsChat(t *testing.T) {
+	for _, command := range []string{"/unschedule all", "/interrupt", "/stop"} {
+		t.Run(command, func(t *testing.T) {
+			tm := newTeam(t, "en")
+			tm.command("/every day 9:00 hang").Click(tm.Owner, "Run now")
+			run := tm.dm.WaitText("Thinking it over")
+			tm.command(command)
+			run.Wait("its end", func(m ft.Message) bool { return strings.Contains(m.Text, "Stopped") })
+		})
+	}
+}
+
+func TestAJobRestsOnceTheBotHasLeftItsGroup(t *testing.T) {
+	tm := newTeam(t, "en")
+	added := replyTo(tm.group, tm.group.Say(tm.Owner, "/every day 9:00 the report", ft.Mention(tm.Bot)))
+	_, id, _ := strings.Cut(added.Text, "09:00 · ")
+	id = regexp.MustCompile("[0-9a-f]{8}").FindString(id)
+	tm.group.Remove(tm.Bot)
+	tm.Feishu.Wait("fcb to have the news", func() bool { return tm.Bot.Unacked() == 0 })
+	key := runnertest.Project + ":group:" + tm.group.ID
+	tm.command("/scheduled run " + id + " " + key)
+	tm.listOfShows(key, "no longer in this chat")
 }

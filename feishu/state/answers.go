@@ -6,12 +6,14 @@ import (
 	"time"
 
 	"fcb/runner/store"
+	"fcb/runner/turn"
 )
 
 const answersSchema = `
 CREATE TABLE feishu_answers ( -- of recurring jobs, which no chat's conversation has seen
 	uuid   TEXT PRIMARY KEY, -- of one of its messages
 	app    TEXT NOT NULL,
+	session TEXT NOT NULL,
 	turn   TEXT NOT NULL,
 	thread TEXT NOT NULL,    -- its topic, until a request there has had it
 	at     INTEGER NOT NULL
@@ -23,13 +25,15 @@ CREATE INDEX feishu_answers_age ON feishu_answers (at);
 // Answer is a message that holds a recurring job's answer, or a part of it.
 type Answer struct {
 	Message string
+	Session string
 	Turn    string
 	Time    time.Time
 }
 
-// SaveAnswer notes that the message with a uuid will hold the answer of a turn.
-func SaveAnswer(tx *store.Tx, uuid, turnID string, to Route, at time.Time) error {
-	return tx.Run(`INSERT OR IGNORE INTO feishu_answers VALUES (?, ?, ?, ?, ?)`, uuid, to.App, turnID, to.Thread, at.UnixMilli())
+// SaveAnswer notes that the message with a uuid will hold an answer.
+func SaveAnswer(tx *store.Tx, uuid string, answer turn.Event, to Route) error {
+	return tx.Run(`INSERT OR IGNORE INTO feishu_answers VALUES (?, ?, ?, ?, ?, ?)`,
+		uuid, to.App, answer.Session, answer.Turn, to.Thread, answer.Time.UnixMilli())
 }
 
 // FindAnswer returns the answer that a message holds, or the zero Answer.
@@ -50,10 +54,10 @@ func HearAnswers(tx *store.Tx, r Route, by time.Time) error {
 func firstAnswer(ctx context.Context, db *store.Store, where string, args ...any) (Answer, error) {
 	all, err := store.Collect(ctx, db, func(rows *sql.Rows, a *Answer) error {
 		var at int64
-		err := rows.Scan(&a.Message, &a.Turn, &at)
+		err := rows.Scan(&a.Message, &a.Session, &a.Turn, &at)
 		a.Time = time.UnixMilli(at)
 		return err
-	}, `SELECT message, turn, answer.at FROM feishu_answers AS answer JOIN feishu_sent USING (uuid) WHERE `+where+` LIMIT 1`, args...)
+	}, `SELECT message, session, turn, answer.at FROM feishu_answers AS answer JOIN feishu_sent USING (uuid) WHERE `+where+` LIMIT 1`, args...)
 	if len(all) == 0 {
 		return Answer{}, err
 	}

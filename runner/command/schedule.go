@@ -52,16 +52,20 @@ func sendEvery(ctx context.Context, c *call) (api.Reply, error) {
 		return refuse(explainTime(&c.say.Jobs, err, c.say.Jobs.EveryUsage))
 	}
 	now := c.Sent.In(c.env.Config.Zone())
-	job := c.newJob(wholeChat(c.key), text, rule.Next(now, now))
+	job := c.newJob(c.key.WholeChat().String(), text, now)
 	own := c.key
 	own.Job = job.ID[:12]
 	if own.Place != api.Group { // where a topic is a task's name
 		own.Topic = ""
 	}
-	job.Rule, job.Zone, job.RunsIn = rule.String(), now.Location().String(), own.String()
+	job.Rule, job.RunsIn = rule.String(), own.String()
+	schedule.Plan(&job, now)
 	reply, err := c.addJob(ctx, job, job.RunsIn)
 	if _, inTask, _ := c.env.Store.Task(ctx, c.Session); inTask {
 		reply.Text += "\n" + c.say.Jobs.OutsideTask
+	}
+	if chosen, _, _ := c.env.Store.Session(ctx, c.Session); chosen.Provider != "" || chosen.Model != (turn.Model{}) {
+		reply.Text += "\n" + c.say.Jobs.ProjectsModel
 	}
 	if own.Place == api.Local {
 		reply.Text += "\n" + c.say.Jobs.WhereAnswersGo
@@ -69,21 +73,13 @@ func sendEvery(ctx context.Context, c *call) (api.Reply, error) {
 	return reply, err
 }
 
-func wholeChat(key api.Key) string {
-	key.Topic, key.Job = "", ""
-	return key.String()
-}
-
-// conversation is the session that a command was typed in or, for a button on a job's answer, the one that it was posted in.
-func (c *call) conversation() string {
-	key := c.key
-	key.Job = ""
-	return key.String()
-}
-
 // schedule has a text sent once, at a later time.
 func (c *call) schedule(ctx context.Context, text string, due time.Time) (api.Reply, error) {
-	return c.addJob(ctx, c.newJob(c.conversation(), text, due), c.conversation())
+	if c.key.Job != "" && c.name == "retry" { // the chat's own conversation would be told to go on
+		return refuse(c.say.Jobs.NoRetryLater)
+	}
+	chat := c.key.WithoutJob().String()
+	return c.addJob(ctx, c.newJob(chat, text, due), chat)
 }
 
 func (c *call) newJob(session, text string, due time.Time) store.Job {
@@ -144,8 +140,8 @@ func explainTime(say *words.Jobs, err error, usage string) string {
 		fault = say.NoSuchTime
 	case errors.Is(err, schedule.ErrPast):
 		fault = say.Past
-	case errors.Is(err, schedule.ErrTwoTimes):
-		fault = say.TwoTimes
+	case errors.Is(err, schedule.ErrUnclear):
+		fault = say.Unclear
 	case err == nil:
 		fault = say.NoRequest
 	}

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"fcb/runner/schedule"
 	"fcb/runner/store"
 	"fcb/runner/turn"
-	"fcb/runner/words"
 )
 
 // The commands that show and manage scheduled messages.
@@ -23,7 +21,7 @@ const (
 	RunJob    = "run"
 	ResumeJob = "resume"
 	pauseJob  = "pause"
-	stopJob   = "stop"
+	StopJob   = "stop"
 	cancelJob = "cancel"
 )
 
@@ -41,11 +39,10 @@ func (c *call) jobsOf(ctx context.Context, i int) ([]store.Job, error) {
 		return nil, err
 	}
 	key, _ := api.ParseKey(target) // it is a session's
-	key.Job = ""
-	jobs, err := c.env.Store.Jobs(ctx, key.String())
+	jobs, err := c.env.Store.Jobs(ctx, key.WithoutJob().String())
 	if err == nil && key.Topic != "" {
 		var chats []store.Job
-		chats, err = c.env.Store.Jobs(ctx, wholeChat(key))
+		chats, err = c.env.Store.Jobs(ctx, key.WholeChat().String())
 		jobs = append(jobs, slices.DeleteFunc(chats, func(job store.Job) bool { return !job.Recurs() })...)
 	}
 	if err == nil && len(jobs) == 0 {
@@ -61,6 +58,11 @@ func (c *call) jobNamed(ctx context.Context, i int) (store.Job, error) {
 		return store.Job{}, err
 	}
 	prefix := strings.ToLower(c.args[i])
+	const shortest = 4 // or a job's number in the list could be the start of another's id
+	if len(prefix) < shortest && !slices.ContainsFunc(jobs, func(job store.Job) bool { return job.ID == prefix }) {
+		list := c.listJobs(jobs)
+		return store.Job{}, api.Remedy{Refusal: api.Refusal(c.say.Jobs.NeedsID + "\n\n" + list.Text), Actions: list.Actions}
+	}
 	jobs = slices.DeleteFunc(jobs, func(job store.Job) bool { return !strings.HasPrefix(job.ID, prefix) })
 	if len(jobs) != 1 {
 		return store.Job{}, api.Refusal(fmt.Sprintf(c.say.Jobs.NoSuch, len(jobs), c.preview(prefix)))
@@ -69,11 +71,21 @@ func (c *call) jobNamed(ctx context.Context, i int) (store.Job, error) {
 }
 
 func showJobs(ctx context.Context, c *call) (api.Reply, error) {
-	if len(c.args) > 1 {
+	switch {
+	case len(c.args) > 1:
 		return manageJob(ctx, c)
+	case len(c.args) == 1 && isJobVerb(c.args[0]) && c.env.Config.Projects[c.args[0]] == nil:
+		return refuse(c.say.Jobs.ManageUsage)
 	}
 	jobs, err := c.jobsOf(ctx, 0)
-	var reply api.Reply
+	return c.listJobs(jobs), err
+}
+
+func isJobVerb(word string) bool {
+	return slices.Contains([]string{RunJob, ResumeJob, pauseJob, StopJob, cancelJob}, strings.ToLower(word))
+}
+
+func (c *call) listJobs(jobs []store.Job) (reply api.Reply) {
 	var entries []string
 	for i, job := range jobs {
 		number := ""
@@ -89,14 +101,14 @@ func showJobs(ctx context.Context, c *call) (api.Reply, error) {
 		entries = append(entries, c.say.Jobs.ManageUsage)
 	}
 	reply.Text = strings.Join(entries, "\n\n")
-	return reply, err
+	return reply
 }
 
 func (c *call) jobButtons(number string, job store.Job) []turn.Action {
 	say := &c.say.Jobs
 	buttons := []turn.Action{JobButton(say.Run, RunJob, job), JobButton(say.Pause, pauseJob, job), JobButton(say.Cancel, cancelJob, job)}
 	if job.Running() {
-		buttons[0] = JobButton(say.Stop, stopJob, job)
+		buttons[0] = JobButton(say.Stop, StopJob, job)
 	}
 	if job.Paused {
 		buttons[1] = JobButton(say.Resume, ResumeJob, job)
@@ -116,7 +128,7 @@ func (c *call) showJob(headline string, job store.Job) api.Reply {
 
 func manageJob(ctx context.Context, c *call) (api.Reply, error) {
 	say, verb := &c.say.Jobs, strings.ToLower(c.args[0])
-	if !slices.Contains([]string{RunJob, ResumeJob, pauseJob, stopJob, cancelJob}, verb) {
+	if !isJobVerb(verb) {
 		return refuse(say.ManageUsage)
 	}
 	job, err := c.jobNamed(ctx, 1)
@@ -130,22 +142,24 @@ func manageJob(ctx context.Context, c *call) (api.Reply, error) {
 	now := time.Now().In(c.env.Config.Zone())
 	switch {
 	case verb == cancelJob:
-		return c.cancel(job), nil
+		return c.cancel(ctx, job)
 	case verb == pauseJob:
 		update(func(j *store.Job) { j.Paused = true })
 		return c.showJob(say.NowPaused, job), nil
 	case verb == ResumeJob:
 		update(func(j *store.Job) { resume(j, now) })
 		return c.showJob(say.NowResumed, job), nil
-	case verb == stopJob && job.Running():
+	case verb == StopJob && job.Running():
 		_, err := c.order(ctx, job.RunsIn, session.Interrupt{})
 		return replyf("%s", c.say.Interrupting), err
-	case verb == stopJob:
+	case verb == StopJob:
 		return refuse(c.say.NothingRunning)
 	case job.Running():
 		return refuse(say.StillRunning)
 	case !c.env.Engine.Serving():
 		return refuse(say.NeedServe)
+	case isOverdue(job, now):
+		return refuse(describeNext(say, job, now))
 	case job.Recurs():
 		update(func(j *store.Job) { j.Asked = now })
 	default:
@@ -156,8 +170,8 @@ func manageJob(ctx context.Context, c *call) (api.Reply, error) {
 
 // resume does not make up for what a recurring job has missed.
 func resume(job *store.Job, now time.Time) {
-	if rule, _, err := schedule.ParseRule(job.Rule); err == nil && job.Paused && !job.Due.After(now) {
-		job.Due, job.Zone = rule.Next(job.Due, now), now.Location().String()
+	if job.Recurs() && job.Paused && !job.Due.After(now) {
+		schedule.Plan(job, now)
 	}
 	job.Paused, job.Failures = false, 0
 }
@@ -166,91 +180,57 @@ func cancelJobs(ctx context.Context, c *call) (api.Reply, error) {
 	if len(c.args) == 0 {
 		return refuse(c.say.Jobs.CancelUsage)
 	}
-	if strings.EqualFold(c.args[0], "all") {
-		jobs, err := c.jobsOf(ctx, 1)
-		return c.cancel(jobs...), err
+	if !strings.EqualFold(c.args[0], "all") {
+		job, err := c.jobNamed(ctx, 0)
+		if err != nil {
+			return api.Reply{}, err
+		}
+		return c.cancel(ctx, job)
 	}
-	job, err := c.jobNamed(ctx, 0)
-	return c.cancel(job), err
+	jobs, err := c.jobsOf(ctx, 1)
+	if err != nil {
+		return api.Reply{}, err
+	}
+	if c.about == "" && c.key.Place == api.Group && c.key.Topic != "" { // other topics keep theirs
+		jobs = slices.DeleteFunc(jobs, func(job store.Job) bool { return job.Recurs() && !postsIn(job, c.key) })
+	}
+	return c.cancel(ctx, jobs...)
 }
 
-func (c *call) cancel(jobs ...store.Job) api.Reply {
+// postsIn reports whether a recurring job's answers go to a session's chat or topic.
+func postsIn(job store.Job, key api.Key) bool {
+	own, _ := api.ParseKey(job.RunsIn) // fcb wrote it
+	if key.Place != api.Group {
+		key = key.WholeChat()
+	}
+	return own.WithoutJob() == key.WithoutJob()
+}
+
+// jobSessions lists the sessions of the recurring jobs that post in another's chat or topic.
+func (c *call) jobSessions(ctx context.Context, session string) (keys []string, _ error) {
+	key, _ := api.ParseKey(session) // it is a session's
+	jobs, err := c.env.Store.Jobs(ctx, key.WholeChat().String())
+	for _, job := range jobs {
+		if job.Recurs() && job.RunsIn != session && postsIn(job, key) {
+			keys = append(keys, job.RunsIn)
+		}
+	}
+	return keys, err
+}
+
+// cancel also ends a run that is under way, since nothing could reach it afterwards.
+func (c *call) cancel(ctx context.Context, jobs ...store.Job) (api.Reply, error) {
 	lines := []string{fmt.Sprintf(c.say.Jobs.Cancelled, len(jobs))}
 	for i, job := range jobs {
+		if job.Running() {
+			if _, err := c.order(ctx, job.RunsIn, session.Interrupt{}); err != nil && !api.IsRefusal(err) {
+				return api.Reply{}, err
+			}
+		}
 		c.changes = append(c.changes, store.DeleteJob{ID: job.ID})
 		if i < maxListed {
 			lines = append(lines, c.preview(job.Text))
 		}
 	}
-	return replyf("%s", strings.Join(lines, "\n"))
-}
-
-func (c *call) describeJob(job store.Job) string {
-	say := &c.say.Jobs
-	author := ""
-	if c.key.Place == api.Group && !strings.HasPrefix(job.Sender, "ou_") { // a sender whose name is not known has an id for one
-		author = job.Sender
-	}
-	return joinWith("\n", []string{
-		c.preview(job.Text),
-		joinFacts(describeRule(say, job), author, shortID(job)),
-		describeNext(say, job, time.Now().In(c.env.Config.Zone())),
-		c.describeLast(job.Last),
-	})
-}
-
-func (c *call) describeLast(run store.JobRun) string {
-	say := &c.say.Jobs
-	if run.Time.IsZero() {
-		return ""
-	}
-	status := map[turn.Status]string{
-		turn.Running: say.Running, turn.Completed: say.Completed, turn.Interrupted: say.Interrupted, turn.Declined: say.NotRun,
-	}[run.Status]
-	return joinFacts(fmt.Sprintf(say.Last, c.clock(run.Time)), cmp.Or(status, say.Failed), counted(say.Skipped, run.Skipped), run.Reason)
-}
-
-func describeRule(say *words.Jobs, job store.Job) string {
-	rule, _, err := schedule.ParseRule(job.Rule)
-	weekly, isWeekly := rule.Weekly()
-	switch {
-	case err != nil:
-		return say.Once
-	case rule.Cron == "":
-		return fmt.Sprintf(say.EveryInterval, describeDuration(say, rule.Interval))
-	case !isWeekly:
-		return fmt.Sprintf(say.ByCron, rule)
-	}
-	days := say.EveryDay
-	if weekly.IsWorkdays() {
-		days = say.EveryWorkday
-	} else if weekly.Days != nil {
-		var names []string
-		for _, day := range weekly.Days {
-			names = append(names, strings.Fields(say.Weekdays)[day])
-		}
-		days = fmt.Sprintf(say.EveryWeek, strings.Join(names, say.Comma))
-	}
-	return fmt.Sprintf("%s %02d:%02d", days, weekly.Hour, weekly.Minute)
-}
-
-// describeNext gives a job's next time in now's zone.
-func describeNext(say *words.Jobs, job store.Job, now time.Time) string {
-	if job.Paused {
-		return say.Paused
-	}
-	due := job.Due.In(now.Location())
-	zone := due.Location().String()
-	if zone == "Local" { // the host's has no name to give
-		zone = strings.TrimSuffix(due.Format("UTC-07:00"), "+00:00")
-	}
-	left := max(time.Minute, due.Sub(now).Round(time.Minute))
-	return fmt.Sprintf(say.Next, strings.Fields(say.Weekdays)[due.Weekday()], due.Format(api.ClockFormat), zone, describeDuration(say, left))
-}
-
-func describeDuration(say *words.Jobs, d time.Duration) string {
-	hours := int(d.Hours())
-	return joinWith(" ", []string{
-		counted(say.Days, hours/24), counted(say.Hours, hours%24), counted(say.Minutes, int(d.Minutes())%60), counted(say.Seconds, int(d.Seconds())%60),
-	})
+	return replyf("%s", strings.Join(lines, "\n")), nil
 }

@@ -66,7 +66,7 @@ func (c *call) tasks(ctx context.Context) ([]store.Task, error) {
 		tasks = append(tasks, own)
 	}
 	chat := c.chat()
-	chat.Topic, chat.Job = "", ""
+	chat = chat.WholeChat()
 	return slices.DeleteFunc(tasks, func(task store.Task) bool {
 		return task.Project != c.key.Project || task.Chat != chat.String() && (c.Guest() || chat.Place == api.Group)
 	}), err

@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 )
@@ -14,18 +13,21 @@ var (
 	ErrInterval   = errors.New("the interval is out of range")
 	ErrNoSuchTime = errors.New("no such time or date")
 	ErrPast       = errors.New("the time has passed")
-	ErrTwoTimes   = errors.New("more than one time")
+	ErrUnclear    = errors.New("what follows the time looks like a part of it")
 )
 
 var (
 	quoted    = pattern(`["'“”‘’「『]([^"'“”‘’」』]*)["'“”‘’」』]`)
-	each      = pattern(`every\b|每隔|每个?`)
+	each      = pattern(`every|每个?`)
+	apart     = pattern(`隔`)
+	onDays    = pattern(`(?:on|every)\b`)
 	daily     = pattern(`day\b|daily\b|天|日`)
 	monthly   = pattern(`month (\d\d?)(?:st|nd|rd|th)?\b|月 ?(` + numeral + `) ?[日号]`)
 	hourly    = pattern(`hour(?:ly)?\b|小时`)
 	byMinute  = pattern(`minute\b|分钟`)
 	delayFrom = pattern(`in\b`)
 	delayTo   = pattern(`[之以]?后`)
+	backWord  = pattern(`后[端台续]`) // a request, and no "later"
 )
 
 // ParseRule reads how often from the start of a text, as in "30m", "weekday 9:00",
@@ -45,30 +47,38 @@ func (s *scanner) rule() (Rule, error) {
 		return cronRule(m[1])
 	}
 	s.take(each)
+	onlyInterval := s.take(apart) != nil // 每隔周一 may mean every other week
 	if interval, ok := s.interval(); ok {
 		if interval < MinInterval || interval > MaxInterval {
 			return Rule{}, ErrInterval
 		}
 		return Rule{Interval: interval}, nil
 	}
-	var weekly Weekly
-	dayOfMonth := s.take(monthly)
-	if dayOfMonth == nil && s.take(daily) == nil {
-		weekly.Days = s.weekdays()
+	if onlyInterval {
+		return Rule{}, ErrUnreadable
 	}
-	var err error
-	weekly.Hour, weekly.Minute, err = s.clock()
-	switch {
-	case err != nil:
-		return Rule{}, err
-	case dayOfMonth == nil:
-		return weekly.rule()
-	}
-	rule, err := cronRule(fmt.Sprintf("%d %d %d * *", weekly.Minute, weekly.Hour, number(dayOfMonth[1]+dayOfMonth[2])))
+	simple, err := s.simple()
 	if err != nil {
-		err = ErrNoSuchTime
+		return Rule{}, err
 	}
-	return rule, err
+	return simple.rule()
+}
+
+func (s *scanner) simple() (simple Simple, err error) {
+	if m := s.take(monthly); m != nil {
+		simple.DayOfMonth = number(m[1] + m[2])
+		if simple.DayOfMonth < 1 || simple.DayOfMonth > 31 {
+			return simple, ErrNoSuchTime
+		}
+	} else if s.take(daily) == nil {
+		simple.Days = s.weekdays()
+	}
+	simple.Hour, simple.Minute, err = s.clock()
+	if ahead := *s; simple.Days == nil && simple.DayOfMonth == 0 && ahead.take(onDays) != nil && ahead.weekdays() != nil {
+		s.take(onDays)
+		simple.Days = s.weekdays()
+	}
+	return simple, err
 }
 
 func (s *scanner) interval() (time.Duration, bool) {
@@ -96,14 +106,17 @@ func ParseTime(text string, now time.Time) (_ time.Time, rest string, _ error) {
 func (s *scanner) moment(now time.Time) (time.Time, error) {
 	s.take(delayFrom)
 	if delay, ok := s.duration(); ok {
-		s.take(delayTo)
-		if delay <= 0 || delay > MaxInterval {
+		if !s.sees(backWord) {
+			s.take(delayTo)
+		}
+		if delay < MinInterval || delay > MaxInterval {
 			return time.Time{}, ErrInterval
 		}
 		return now.Add(delay), nil
 	}
 	today := wallClock(now).Truncate(day)
 	dates, named := s.dates(today)
+	s.take(comma)
 	hour, minute, err := s.clock()
 	if err != nil {
 		return time.Time{}, err
@@ -130,8 +143,11 @@ var (
 	shortDate = pattern(`(\d\d?)-(\d\d?)\b|(` + numeral + `)月(` + numeral + `)[日号]`)
 	nearDay   = pattern(`today\b|tomorrow\b|今天|明天|后天`)
 	daysAhead = map[string]time.Duration{"tomorrow": day, "明天": day, "后天": 2 * day}
-	nearNight = pattern(`(今|明)(早|晚)`)
-	dateAlone = pattern(`(?:\d{4}[-/.]\d\d?[-/.]\d\d?|tomorrow|明天|后天)\s`)
+	nearNight = pattern(`(今|明)(早|晚)|to(night)\b`)
+	nextWeek  = pattern(`下个?`)
+	comma     = pattern(`,`)
+	sureDate  = pattern(`on\b|(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?-\d\d?|\d\d?月\d\d?[日号]|tomorrow|明天|后天)[ ,:;]`)
+	on        = pattern(`on\b`)
 )
 
 // dates reads a date, and returns the days that it can mean, the earliest first. There are none if it does not exist.
@@ -147,18 +163,24 @@ func (s *scanner) dates(today time.Time) (dates []time.Time, named bool) {
 	}
 	if m := s.take(shortDate); m != nil {
 		add(today.Year(), number(m[1]+m[3]), number(m[2]+m[4]))
-		add(today.Year()+1, number(m[1]+m[3]), number(m[2]+m[4]))
+		if dates == nil || today.Sub(dates[0]) > 30*day { // one that has only just passed is a slip
+			add(today.Year()+1, number(m[1]+m[3]), number(m[2]+m[4]))
+		}
 		return dates, true
 	}
 	if m := s.take(nearDay); m != nil {
 		return []time.Time{today.Add(daysAhead[m[0]])}, true
 	}
 	if m := s.take(nearNight); m != nil {
-		s.at -= len(m[2]) // 早 and 晚 belong to the time of day
+		s.at -= len(m[2] + m[3]) // those belong to the time of day
 		return []time.Time{today.Add(daysAhead[m[1]+"天"])}, true
 	}
+	from := today
+	if ahead := *s; ahead.take(nextWeek) != nil && ahead.sees(firstWeekday) {
+		*s, from = ahead, today.Add(time.Duration(7-(today.Weekday()+6)%7)*day) // its Monday
+	}
 	weekdays := s.weekdays()
-	for date := today; len(weekdays) == 1 && date.Sub(today) <= 7*day; date = date.Add(day) {
+	for date := from; len(weekdays) == 1 && date.Sub(from) <= 7*day; date = date.Add(day) {
 		if slices.Contains(weekdays, date.Weekday()) {
 			dates = append(dates, date)
 		}
@@ -168,8 +190,13 @@ func (s *scanner) dates(today time.Time) (dates []time.Time, named bool) {
 
 // datesAfterClock takes fewer forms than dates does, since a request can begin with "monday" or 明天的.
 func (s *scanner) datesAfterClock(today time.Time) (dates []time.Time, named bool) {
-	if ahead := *s; ahead.take(dateAlone) == nil {
-		return nil, false
+	ahead := *s
+	if ahead.sees(sureDate) {
+		ahead.take(on)
+		dates, named = ahead.dates(today)
 	}
-	return s.dates(today)
+	if named {
+		*s = ahead
+	}
+	return dates, named
 }

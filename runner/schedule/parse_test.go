@@ -24,15 +24,18 @@ func TestRulesAsPeopleTypeThem(t *testing.T) {
 		`30m`:                 {"30m", "30M", "30 min", "30 minutes", "３０ｍ", "30分钟", "每30分钟", "每隔 30 分钟", "半小时", "每半个小时", "三十分钟", "0.5h", "1800s"},
 		`1m`:                  {"1m", "60s", "minute", "每分钟"},
 		`60m`:                 {"1h", "hour", "hourly", "每小时", "一小时"},
-		`90m`:                 {"1h30m", "1h 30m", "1.5h", "一个半小时", "1小时30分钟"},
+		`90m`:                 {"1h30m", "1h 30m", "1.5h", "一个半小时", "1小时30分钟", "1 hour and 30 minutes"},
 		`90s`:                 {"90s"},
 		`2880m`:               {"2d", "2 days", "每两天"},
 		`"30 2 * * *"`:        {"day 02:30", "day at 2:30", "Daily 2:30am", "2:30", "每天 02:30", "每天02：30", "天　０２：３０", "每日凌晨两点半", "每天2点30分", "每天2点30", "day 02:30:00"},
-		`"0 18 * * *"`:        {"day 6pm", "day 6:00 PM", "每天下午6点", "每天晚上六点整", "每晚6点", "每天 18时"},
+		`"0 18 * * *"`:        {"day 6pm", "day 6:00 PM", "每天下午6点", "每天晚上六点整", "每晚6点", "每天 18时", "day 6:00 p.m.", "everyday 6 P.M.", "每天下午6:00pm", "每天夜里6点"},
 		`"0 0 * * *"`:         {"day 12am", "day 0:00", "每天零点", "每天凌晨12点"},
 		`"15 12 * * *"`:       {"day 12:15pm", "每天中午十二点一刻"},
-		`"0 9 * * 1,2,3,4,5"`: {"weekday 9:00", "weekdays 09:00", "mon-fri 9:00", "Monday to Friday 9am", "工作日 9:00", "每个工作日早上9点", "周一到周五 9:00", "周一至五9点"},
+		`"0 9 * * 1,2,3,4,5"`: {"weekday 9:00", "weekdays 09:00", "mon-fri 9:00", "Monday to Friday 9am", "工作日 9:00", "每个工作日早上9点", "周一到周五 9:00", "周一至五9点", "mon–fri 9:00", "9am on weekdays", "9:00 every weekday"},
 		`"0 9 * * 1"`:         {"mon 9:00", "Mondays 9:00", "周一 9:00", "每周一9点", "星期一 9：00", "周一的九点"},
+		`"20 9 * * *"`:        {"每天九点二十", "每天9点二十分", "每天9点 20分"},
+		`"0 12 * * *"`:        {"day at noon"},
+		`"0 6 * * 1,3,5"`:     {"每周一三五六点", "周一三五 6:00"},
 		`"0 3 * * 1"`:         {"周一三点"},
 		`"0 9 * * 2,4"`:       {"tue,thu 9:00", "thurs, tues 9:00", "tuesday and thursday 9:00", "周二、四 9:00", "周二，周四 9:00"},
 		`"0 9 * * 6,0"`:       {"weekend 9:00", "sat-sun 9:00", "周末 9:00", "周六、日 9:00"},
@@ -48,18 +51,28 @@ func TestRulesAsPeopleTypeThem(t *testing.T) {
 			}
 		}
 	}
-	if _, rest, _ := schedule.ParseRule("每天9点一起看报表"); rest != "一起看报表" {
-		t.Errorf("with no space, the request is %q", rest)
+	for _, request := range []string{"一起看报表", "整理日志", "半导体新闻", "15号机器重启", "今天的新闻", " 周报", " today's news", " 早上好"} {
+		if rule, rest, err := schedule.ParseRule("每天9点" + request); rest != strings.TrimSpace(request) || rule.Cron != "0 9 * * *" {
+			t.Errorf("%q: %v, %q, %v", request, rule, rest, err)
+		}
+	}
+	if _, rest, err := schedule.ParseRule("day 9:00; 10:00 stand-up"); rest != "10:00 stand-up" {
+		t.Errorf("after a semicolon: %q, %v", rest, err)
 	}
 }
 
 func TestBadRulesSayWhy(t *testing.T) {
 	for want, forms := range map[error][]string{
-		schedule.ErrUnreadable: {"", "x", "day x", "30 x", "5 monitors", "mon x", "day 9 x", "day 9:5 x", "day 9:005 x", "0 9 * * * x", `"0 9 * * * x`, "-5m x"},
+		schedule.ErrUnreadable: {"", "x", "day x", "30 x", "5 monitors", "mon x", "day 9 x", "day 9:5 x", "day 9:005 x", "0 9 * * * x", `"0 9 * * * x`, "-5m x", "每隔周一 9点 x"},
 		schedule.ErrInterval:   {"30s x", "0m x", "59秒 x", "999999999w x", "367d x"},
 		schedule.ErrNoSuchTime: {"day 24:00 x", "day 9:60 x", `"0 0 30 2 *" x`, "month 32 9:00 x", "每天晚上12点 x"},
 		schedule.ErrCron:       {`"" x`, `"* * * * * *" x`, `"61 * * * *" x`, `"TZ=UTC * * * *" x`, `"@every 1s" x`},
-		schedule.ErrTwoTimes:   {"2d 9:00 x", "day 9:00,18:00 x", "day 9:00 and 6pm x", "每天9点和下午6点 x"},
+		schedule.ErrUnclear: {
+			"2d 9:00 x", "day 9:00,18:00 x", "day 9:00 and 6pm x", "每天9点和下午6点 x", "day 7:00 in the evening x", "每天 3:00 下午 x",
+			"9am monday x", "9:00 weekdays x", "每天9点 半 x", "每天6点差10分 x", "1h30 x", "1小时半 x", "每两天早上九点 x", "2 weeks mon 9:00 x",
+			"30m on weekdays x", "每小时15分 x", "day 9:00-18:00 x", "每天9点到18点 x", "每天九点和十八点 x", "day 9am to 5pm x", "day 9:00 & 18:00 x",
+			"mon 9:00, thu 10:00 x", "day 9:00 UTC x", "day 9am PST x", "每天9点 北京时间 x",
+		},
 	} {
 		for _, form := range forms {
 			if rule, _, err := schedule.ParseRule(form); !errors.Is(err, want) {
@@ -72,16 +85,18 @@ func TestBadRulesSayWhy(t *testing.T) {
 func TestTimesAsPeopleTypeThem(t *testing.T) {
 	now := time.Date(2030, 1, 30, 17, 0, 0, 0, zone(t, "Asia/Shanghai")) // a Wednesday
 	for want, forms := range map[string][]string{
-		"2030-01-30 18:00": {"18:00", "１８：００", "6pm", "today 18:00", "今晚6点", "wed 18:00", "1h", "in 1 hour", "一小时后"},
-		"2030-01-31 09:00": {"9:00", "tomorrow 9:00", "明天 9点", "明早九点", "1-31 9:00", "1月31日 9:00", "2030/1/31 9:00", "2030-01-31T09:00", "2030年1月31号上午9点", "周四 9:00"},
+		"2030-01-30 18:00": {"18:00", "１８：００", "6pm", "today 18:00", "今晚6点", "wed 18:00", "1h", "in 1 hour", "一小时后", "tonight 6:00"},
+		"2030-01-31 09:00": {"9:00", "tomorrow 9:00", "明天 9点", "明早九点", "1-31 9:00", "1月31日 9:00", "2030/1/31 9:00", "2030-01-31T09:00", "2030年1月31号上午9点", "周四 9:00", "tomorrow, 9:00"},
 		"2030-01-31 17:00": {"17:00"},
-		"2030-01-31 18:00": {"18:00 tomorrow", "18:00 2030-01-31", "明晚6点"},
+		"2030-01-31 18:00": {"18:00 tomorrow", "18:00 2030-01-31", "明晚6点", "6pm on thursday", "18:00 on 2030-01-31", "18:00 1-31", "18点 1月31日"},
+		"2030-02-04 09:00": {"下周一 9点"},
+		"2030-02-07 09:00": {"下周四9点"},
 		"2030-02-01 09:00": {"后天9点"},
 		"2030-02-06 09:00": {"wed 9:00"},
-		"2031-01-05 09:00": {"01-05 9:00"},
+		"2030-12-05 09:00": {"12-05 9:00"},
 	} {
 		for _, form := range forms {
-			for _, request := range []string{"明天的发布", "monday report"} {
+			for _, request := range []string{"明天的发布", "the report", "后端重启"} {
 				due, rest, err := schedule.ParseTime(form+" "+request, now)
 				if err != nil || due.Format("2006-01-02 15:04") != want || rest != request {
 					t.Errorf("%q: %v, %q, %v; want %s", form, due, rest, err, want)
@@ -91,7 +106,12 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 	}
 	for want, forms := range map[error][]string{
 		schedule.ErrUnreadable: {"", "tomorrow x", "1/5 9:00 x", "18 x"},
-		schedule.ErrPast:       {"today 9:00 x", "2029-12-31 9:00 x"},
+		schedule.ErrPast:       {"today 9:00 x", "2029-12-31 9:00 x", "1-30 9:00 x", "1-28 9:00 x"},
+		schedule.ErrInterval:   {"5s x"},
+		schedule.ErrUnclear: {
+			"18:00 monday report", "8:00 tonight x", "8:00 tomorrow night x", "9am Feb 5 x", "9点 周五 x", "9:00 today x", "9:00, tomorrow x",
+			"9:00 every day x", "9点 每天 x", "3天后九点 x", "3天后的9点 x", "2030-02-05T09:00:00+00:00 x",
+		},
 		schedule.ErrNoSuchTime: {"2030-02-30 9:00 x", "13-01 9:00 x", "25:00 x", "mon,tue 9:00 x"},
 	} {
 		for _, form := range forms {

@@ -93,40 +93,47 @@ func offset(t time.Time) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-// Weekly is a rule that a person can be told in a few words.
-type Weekly struct {
+// Simple is a rule that a person can be told in a few words: one time of day, on some days.
+type Simple struct {
 	Days         []time.Weekday // nil for every day
+	DayOfMonth   int            // in place of those
 	Hour, Minute int
 }
 
-// Weekly reports whether the rule is one time of day, every day or on a list of weekdays.
-func (r Rule) Weekly() (w Weekly, ok bool) {
+// Simple reports whether the rule is that.
+func (r Rule) Simple() (s Simple, ok bool) {
 	var days string
-	if _, err := fmt.Sscanf(r.Cron, "%d %d * * %s", &w.Minute, &w.Hour, &days); err != nil || days == "*" {
-		return w, err == nil
+	if _, err := fmt.Sscanf(r.Cron+"\n", "%d %d %d * *\n", &s.Minute, &s.Hour, &s.DayOfMonth); err == nil {
+		return s, true
+	}
+	if _, err := fmt.Sscanf(r.Cron, "%d %d * * %s", &s.Minute, &s.Hour, &days); err != nil || days == "*" {
+		return s, err == nil
 	}
 	for number := range strings.SplitSeq(days, ",") {
 		n, err := strconv.Atoi(number)
 		if err != nil {
-			return w, false
+			return s, false
 		}
-		w.Days = append(w.Days, time.Weekday(n%7))
+		s.Days = append(s.Days, time.Weekday(n%7))
 	}
-	return w, true
+	return s, true
 }
 
 var mondayToFriday = []time.Weekday{time.Monday, time.Tuesday, time.Wednesday, time.Thursday, time.Friday}
 
 // IsWorkdays reports whether the days are Monday to Friday.
-func (w Weekly) IsWorkdays() bool { return slices.Equal(w.Days, mondayToFriday) }
+func (s Simple) IsWorkdays() bool { return slices.Equal(s.Days, mondayToFriday) }
 
-func (w Weekly) rule() (Rule, error) {
-	numbers := make([]string, len(w.Days))
-	for i, weekday := range w.Days {
+func (s Simple) rule() (Rule, error) {
+	if s.DayOfMonth > 0 {
+		return cronRule(fmt.Sprintf("%d %d %d * *", s.Minute, s.Hour, s.DayOfMonth))
+	}
+	numbers := make([]string, len(s.Days))
+	for i, weekday := range s.Days {
 		numbers[i] = strconv.Itoa(int(weekday))
 	}
-	if w.Days == nil {
+	if s.Days == nil {
 		numbers = []string{"*"}
 	}
-	return cronRule(fmt.Sprintf("%d %d * * %s", w.Minute, w.Hour, strings.Join(numbers, ",")))
+	return cronRule(fmt.Sprintf("%d %d * * %s", s.Minute, s.Hour, strings.Join(numbers, ",")))
 }

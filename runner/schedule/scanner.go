@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -49,16 +50,34 @@ func (s *scanner) take(pattern func() *regexp.Regexp) []string {
 	return m
 }
 
+// sees reports whether take would match.
+func (s *scanner) sees(pattern func() *regexp.Regexp) bool {
+	ahead := *s
+	return ahead.take(pattern) != nil
+}
+
 var (
-	separator   = pattern(`[,:;、。]`)
-	anotherTime = pattern(`(?:and |at |和)?(?:\d\d?:\d\d\b|\d\d? ?[ap]m\b|(?:` + partOfDay + `)?\d\d?点)`)
+	separator = pattern(`[,:;、。]`)
+	// moreTime is the start of a clock, a count of minutes, a day, a part of one or a zone, with what may join it on.
+	moreTime = pattern(`(?:(?:and|at|to|on|every|this|next|in the|[-~&和到至的]|每) ?)?(?:` +
+		`\d\d?:\d\d\b|\d\d? ?[ap]\.?m\b|(?:` + partOfDay + `)?(?:` + numeral + `) ?点|` +
+		`差?(?:` + numeral + `) ?分|(?:半|` + partOfDay + `)(?: |$)|` +
+		weekdayName + `|(?:week|work)days?\b|weekends?\b|(?:today|tomorrow|tonight|night)(?:[ ,]|$)|` +
+		`(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* \d|` +
+		`(?:下?(?:周|星期)[一二三四五六日天末]|工作日|[今明后]天)(?:[^的]|$)|` +
+		`(?:utc|gmt|[pmce][sd]t|bst|cet|jst)\b|\+\d\d:?\d\d|北京时间)` +
+		`|(?:in the|at|this) (?:morning|afternoon|evening)\b|every ?day\b|每[天日]`)
+	stuckOn = pattern(`(?:\d+|半)(?: |$)`) // as in 1h30
 )
 
-// rest returns what follows the time. A second time there would be sent to Codex, and not obeyed,
-// unless a semicolon says that it is meant for Codex.
+// rest returns what follows the time. More of a time there would be sent to Codex and
+// not obeyed, so it is refused, unless a semicolon says that it is meant for Codex.
 func (s *scanner) rest() (string, error) {
-	if end := s.take(separator); !slices.Equal(end, []string{";"}) && s.take(anotherTime) != nil {
-		return "", ErrTwoTimes
+	if s.sees(stuckOn) && s.folded[s.at] != ' ' {
+		return "", ErrUnclear
+	}
+	if end := s.take(separator); !slices.Equal(end, []string{";"}) && s.sees(moreTime) {
+		return "", ErrUnclear
 	}
 	rest := s.typed
 	for range utf8.RuneCountInString(s.folded[:s.at]) {
@@ -91,7 +110,7 @@ func number(text string) int {
 
 // A unit ends its word, unless the next part of the duration follows at once, as in 1h30m.
 var (
-	durationPart = pattern(`(\d{1,9}(?:\.\d+)?|半|` + chineseNumeral + `) ?个?(半?)` +
+	durationPart = pattern(`(?:and )?(\d{1,9}(?:\.\d+)?|半|` + chineseNumeral + `) ?个?(半?)` +
 		`(?:(weeks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s)(\d|\b)|(周|星期|天|小时|分钟?|秒钟?))`)
 	units = map[rune]time.Duration{
 		'w': 7 * day, 'd': day, 'h': time.Hour, 'm': time.Minute, 's': time.Second,
@@ -126,28 +145,52 @@ func (s *scanner) duration() (total time.Duration, ok bool) {
 	}
 }
 
-const partOfDay = `凌晨|早上|早晨|上午|中午|下午|傍晚|晚上|早|晚`
+const partOfDay = `凌晨|早上|早晨|上午|中午|下午|傍晚|晚上|夜里|早|晚`
 
-var timeOfDay = pattern(`(?:at |的)?(` + partOfDay + `)? ?(?:` +
-	`(\d\d?):(\d\d)(?::00)?(?: ?([ap]m))?\b|` +
-	`(\d\d?) ?([ap]m)\b|` +
-	`(` + numeral + `) ?[点时](?:(半)|(一刻|三刻)|(` + numeral + `)分|(\d\d)\b|整|钟)?)`)
+var (
+	timeOfDay = pattern(`(?:at |的)?(` + partOfDay + `|night)? ?(?:at )?(?:` +
+		`(?:(\d\d?):(\d\d)(?::00)?(?: ?([ap])\.?m\b\.?|\b)|(\d\d?) ?([ap])\.?m\b\.?)|` +
+		`(` + numeral + `) ?[点时]钟?)`)
+	noon = pattern(`(?:at )?noon\b`)
+	// What can follow 点. A lone Chinese digit there begins a word, as in 一起.
+	pastTheHour = pattern(`(半|一刻|三刻|整)|(` + numeral + `)分|(\d\d)\b|([二三四五]?十[一二三四五六七八九]?|零[一二三四五六七八九])`)
+	otherWord   = pattern(`整[理合个体顿改]|半[导年月个天自成]|\d\d[号个台条次份]`)
+	quarters    = map[string]int{"一刻": 15, "半": 30, "三刻": 45}
+)
 
 // clock reads the likes of "02:30", "6pm" and "下午三点半".
 func (s *scanner) clock() (hour, minute int, _ error) {
+	if s.take(noon) != nil {
+		return 12, 0, nil
+	}
 	m := s.take(timeOfDay)
 	if m == nil {
 		return 0, 0, ErrUnreadable
 	}
-	hour = number(m[2] + m[5] + m[7])
-	minute = number(m[3]+m[10]+m[11]) + map[string]int{"半": 30, "一刻": 15, "三刻": 45}[m[8]+m[9]]
-	switch half := m[1] + m[4] + m[6]; {
-	case strings.HasPrefix(half, "晚") && (hour == 12 || hour < 5): // people disagree on which day that is
-		return 0, 0, ErrNoSuchTime
-	case hour == 12 && (half == "am" || half == "凌晨"):
-		hour = 0
-	case hour < 12 && (half == "pm" || half == "下午" || strings.Contains(half, "晚")), hour < 3 && half == "中午":
-		hour += 12
+	hour, minute = number(m[2]+m[5]+m[7]), number(m[3])
+	if m[7] != "" {
+		minute = s.minutes()
+	}
+	switch half := cmp.Or(m[4]+m[6], m[1]); half {
+	case "晚", "晚上", "夜里", "night":
+		if hour == 12 || hour < 5 && half != "夜里" { // people disagree on which day that is
+			return 0, 0, ErrNoSuchTime
+		}
+		if hour >= 5 && hour < 12 {
+			hour += 12
+		}
+	case "p", "下午", "傍晚":
+		if hour < 12 {
+			hour += 12
+		}
+	case "a", "凌晨":
+		if hour == 12 {
+			hour = 0
+		}
+	case "中午":
+		if hour < 3 {
+			hour += 12
+		}
 	}
 	if hour > 23 || minute > 59 {
 		return 0, 0, ErrNoSuchTime
@@ -155,13 +198,26 @@ func (s *scanner) clock() (hour, minute int, _ error) {
 	return hour, minute, nil
 }
 
+// minutes reads those that follow 点. After a space, only 分 makes a number one.
+func (s *scanner) minutes() int {
+	ahead := *s
+	m := ahead.take(pastTheHour)
+	if m == nil || s.sees(otherWord) || s.folded[s.at] == ' ' && m[2] == "" {
+		return 0
+	}
+	*s = ahead
+	return quarters[m[1]] + number(m[2]+m[3]+m[4])
+}
+
 const weekdayName = `(mon|tue|wed|thu|fri|sat|sun)(?:s|r|rs|days?|sdays?|nesdays?|rsdays?|urdays?)?\b`
 
 var (
 	workdays     = pattern(`(?:week|work)days?\b|工作日`)
 	weekend      = pattern(`weekends?\b|周末`)
-	firstWeekday = pattern(`()` + weekdayName + `|(?:周|星期|礼拜)([一二三四五六日天])`)
-	nextWeekday  = pattern(`([-~到至,、和]|and |to |) ?(?:` + weekdayName + `|(?:周|星期|礼拜)([一二三四五六日天]))|([-~到至,、和])([一二三四五六日天])`)
+	firstWeekday = pattern(weekdayName + `|(?:周|星期|礼拜)([一二三四五六日天])`)
+	bareWeekday  = pattern(`[一二三四五六日]`)
+	listJoint    = pattern(`[,、和]|and\b`)
+	rangeJoint   = pattern(`[-–~到至]|to\b`)
 )
 
 // weekdays reads the likes of "weekday", "mon,thu", "mon-fri" and "周一、三". It returns nil if there is none.
@@ -172,17 +228,36 @@ func (s *scanner) weekdays() (days []time.Weekday) {
 	case s.take(weekend) != nil:
 		return []time.Weekday{time.Saturday, time.Sunday}
 	}
-	for m := s.take(firstWeekday); m != nil; m = s.take(nextWeekday) {
-		m = append(m, "", "") // only nextWeekday has the last two groups
-		joint, named := m[1]+m[4], weekday(m[2]+m[3]+m[5])
-		isRange := joint == "to " || strings.ContainsAny(joint, "-~到至")
-		for isRange && (days[len(days)-1]+1)%7 != named {
+	m := s.take(firstWeekday)
+	if m == nil {
+		return nil
+	}
+	days = []time.Weekday{weekday(m[1] + m[2])}
+	for next, isRange, ok := s.nextWeekday(); ok; next, isRange, ok = s.nextWeekday() {
+		for isRange && (days[len(days)-1]+1)%7 != next {
 			days = append(days, (days[len(days)-1]+1)%7)
 		}
-		days = append(days, named)
+		days = append(days, next)
 	}
 	slices.SortFunc(days, func(a, b time.Weekday) int { return int((a+6)%7 - (b+6)%7) }) // from Monday
 	return slices.Compact(days)
+}
+
+// nextWeekday reads a further day of a list, or the end of a range.
+func (s *scanner) nextWeekday() (_ time.Weekday, isRange, ok bool) {
+	ahead := *s
+	isRange = ahead.take(listJoint) == nil && ahead.take(rangeJoint) != nil
+	var name string
+	if m := ahead.take(firstWeekday); m != nil {
+		name = m[1] + m[2]
+	} else if !ahead.sees(timeOfDay) { // 周一三点 is at three on Monday
+		name = strings.Join(ahead.take(bareWeekday), "")
+	}
+	if name == "" {
+		return 0, false, false
+	}
+	*s = ahead
+	return weekday(name), isRange, true
 }
 
 func weekday(name string) time.Weekday {

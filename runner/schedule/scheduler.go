@@ -3,7 +3,6 @@ package schedule
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -17,21 +16,26 @@ const (
 	MaxFailures = 3
 	// maxRunning leaves room for people's turns when many jobs are due at once. The others wait.
 	maxRunning = 64
+	// lateness is how long after its time an occurrence is still run, and how long a run may hold up others unremarked.
+	lateness = time.Hour
 	// horizon is the longest sleep. Waking finds the jobs of terminals' own engines, and copes with a clock that was set.
 	horizon = 30 * time.Second
 )
 
+// Claim reports whether a job is still due, and has not been paused or cancelled meanwhile.
+type Claim func(*store.Tx) (bool, error)
+
 // Sessions is where jobs go.
 type Sessions interface {
 	Zone() *time.Location
-	// Deliver submits a job that does not recur, and deletes it.
-	Deliver(ctx context.Context, job store.Job) error
-	// Obstacle says why a job is to be left out for now, if it is. missed is an occurrence that is too late to run.
+	// Deliver submits a job that does not recur, if claim agrees in the same commit, and then deletes it.
+	Deliver(ctx context.Context, job store.Job, claim Claim) error
+	// Obstacle says why a job is to be left out for now, if it is, or that its last run goes on. missed is an occurrence that is too late to run.
 	Obstacle(ctx context.Context, job store.Job, missed time.Time) (turn.Notice, error)
 	// Working reports whether a job's session has a turn or a message in hand.
 	Working(ctx context.Context, job store.Job) (bool, error)
 	// Begin submits a job in a fresh conversation, under an id, if claim agrees in the same commit. It may refuse.
-	Begin(ctx context.Context, job store.Job, id string, claim func(*store.Tx) (bool, error)) error
+	Begin(ctx context.Context, job store.Job, id string, claim Claim) error
 	// Record commits a change to a job. With it, it tells the job's chat any news, and whether the job has given up.
 	Record(ctx context.Context, job store.Job, change store.Change, news turn.Notice, gaveUp bool) error
 }
@@ -41,7 +45,7 @@ type Scheduler struct {
 	store    *store.Store
 	sessions Sessions
 	wake     chan struct{}
-	zone     string // that every job is known to be in
+	checked  time.Time // when due times were last known to be right
 }
 
 // NewScheduler returns a scheduler, which does nothing until Run.
@@ -78,9 +82,9 @@ func (s *Scheduler) now() time.Time { return time.Now().In(s.sessions.Zone()) }
 // pass does what is due, and returns when to look again.
 func (s *Scheduler) pass(ctx context.Context) (next time.Time, _ error) {
 	next = time.Now().Add(horizon)
-	zoneErr := s.followZone(ctx)
+	planErr := s.replan(ctx)
 	jobs, err := s.store.DueJobs(ctx, next)
-	errs, running := []error{zoneErr, err}, 0
+	errs, running := []error{planErr, err}, 0
 	for _, job := range jobs {
 		if job.Running() {
 			errs = append(errs, s.settle(ctx, &job))
@@ -88,7 +92,7 @@ func (s *Scheduler) pass(ctx context.Context) (next time.Time, _ error) {
 		switch now := s.now(); {
 		case !isDue(job, now):
 		case !job.Recurs():
-			errs = append(errs, s.sessions.Deliver(ctx, job))
+			errs = append(errs, s.sessions.Deliver(ctx, job, claim(&job, now, func(*store.Job) {})))
 		case job.Running() || running < maxRunning: // otherwise the end of a run wakes the scheduler
 			errs = append(errs, s.occur(ctx, &job, now))
 		}
@@ -148,14 +152,10 @@ func (s *Scheduler) record(ctx context.Context, job *store.Job, news turn.Notice
 
 // occur has a recurring job run, or leaves that out. Either way it is next due after now, so misses are not made up.
 func (s *Scheduler) occur(ctx context.Context, job *store.Job, now time.Time) error {
-	rule, _, err := ParseRule(job.Rule)
-	if err != nil {
-		return fmt.Errorf("job %s: %w", job.ID, err)
-	}
 	advance := func(j *store.Job) {
 		j.Asked = time.Time{}
 		if !j.Due.After(now) {
-			j.Due, j.Zone = rule.Next(j.Due, now), now.Location().String()
+			Plan(j, now)
 		}
 	}
 	working, err := s.sessions.Working(ctx, *job)
@@ -163,14 +163,14 @@ func (s *Scheduler) occur(ctx context.Context, job *store.Job, now time.Time) er
 		return err
 	}
 	if working {
-		return s.record(ctx, job, turn.Notice{}, func(j *store.Job) { advance(j); j.Last.Skipped++ })
+		return s.skip(ctx, job, now, advance)
 	}
 	if job.Running() { // it has ended this instant, and that is to be recorded first
 		s.Wake()
 		return nil
 	}
 	status := turn.Declined
-	news, err := s.sessions.Obstacle(ctx, *job, missed(*job, rule, now))
+	news, err := s.sessions.Obstacle(ctx, *job, missed(*job, now))
 	if err == nil && news.Text == "" {
 		err = s.begin(ctx, job, now, advance)
 		if !api.IsRefusal(err) {
@@ -188,10 +188,25 @@ func (s *Scheduler) occur(ctx context.Context, job *store.Job, now time.Time) er
 	return s.record(ctx, job, news, func(j *store.Job) { advance(j); conclude(j, run) })
 }
 
+// skip leaves an occurrence out for the run before it. If that is taking long, the chat is told, once.
+func (s *Scheduler) skip(ctx context.Context, job *store.Job, now time.Time, advance func(*store.Job)) (err error) {
+	var news turn.Notice
+	if job.Running() && !job.Last.Told && now.Sub(job.Last.Time) >= lateness {
+		news, err = s.sessions.Obstacle(ctx, *job, time.Time{})
+	}
+	if err != nil {
+		return err
+	}
+	return s.record(ctx, job, news, func(j *store.Job) {
+		advance(j)
+		j.Last.Skipped++
+		j.Last.Told = j.Last.Told || news.Text != ""
+	})
+}
+
 // missed returns a job's due time if neither that nor any later occurrence is recent enough to run.
-func missed(job store.Job, rule Rule, now time.Time) time.Time {
-	const recently = time.Hour
-	if since := now.Add(-recently); job.Asked.IsZero() && job.Due.Before(since) && rule.Next(job.Due, since).After(now) {
+func missed(job store.Job, now time.Time) time.Time {
+	if since := now.Add(-lateness); job.Asked.IsZero() && job.Due.Before(since) && RuleOf(job).Next(job.Due, since).After(now) {
 		return job.Due
 	}
 	return time.Time{}
@@ -203,44 +218,27 @@ func (s *Scheduler) begin(ctx context.Context, job *store.Job, now time.Time, ad
 	if err != nil {
 		return err
 	}
-	var begun *store.Job
-	claim := store.UpdateJob{ID: job.ID, Change: func(j *store.Job) {
-		if isDue(*j, now) { // or else it has just been paused
-			advance(j)
-			j.Last, begun = store.JobRun{Time: now, Status: turn.Running, Before: before.ID}, j
-		}
-	}}
-	err = s.sessions.Begin(ctx, *job, "job-"+job.ID+"-"+api.NewID(), func(tx *store.Tx) (bool, error) {
-		err := claim.Apply(tx)
-		return begun != nil, err
-	})
-	if err == nil && begun != nil {
-		*job = *begun
+	begun := *job
+	err = s.sessions.Begin(ctx, *job, "job-"+job.ID+"-"+api.NewID(), claim(&begun, now, func(j *store.Job) {
+		advance(j)
+		j.Last = store.JobRun{Time: now, Status: turn.Running, Before: before.ID}
+	}))
+	if err == nil {
+		*job = begun
 	}
 	return err
 }
 
-// followZone moves the jobs that are set for a time of day to a newly configured zone.
-func (s *Scheduler) followZone(ctx context.Context) error {
-	now := s.now()
-	zone := now.Location().String()
-	if zone == s.zone {
-		return nil
-	}
-	jobs, err := s.store.JobsOutside(ctx, zone)
-	var moves store.Changes
-	for _, job := range jobs {
-		moves = append(moves, store.UpdateJob{ID: job.ID, Change: func(j *store.Job) {
-			if rule, _, err := ParseRule(j.Rule); err == nil && j.Due.After(now) {
-				j.Due, j.Zone = rule.Next(j.Due.Add(-rule.Interval), now), zone
+// claim returns a Claim that also changes the job, both in the store and here.
+func claim(job *store.Job, now time.Time, change func(*store.Job)) Claim {
+	return func(tx *store.Tx) (claimed bool, err error) {
+		err = store.UpdateJob{ID: job.ID, Change: func(j *store.Job) {
+			claimed = isDue(*j, now)
+			if claimed {
+				change(j)
+				*job = *j
 			}
-		}})
+		}}.Apply(tx)
+		return claimed, err
 	}
-	if moves != nil {
-		err = s.store.Write(ctx, moves.Apply)
-	}
-	if err == nil {
-		s.zone = zone
-	}
-	return err
 }

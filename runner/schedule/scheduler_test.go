@@ -86,7 +86,9 @@ func (s *server) job(id, when string) store.Job {
 	rule, _, err := schedule.ParseRule(when)
 	must(s.t, err)
 	now := time.Now().In(s.Zone())
-	return store.Job{ID: id, Due: rule.Next(now, now), JobState: store.JobState{Rule: rule.String(), Zone: s.Zone().String(), RunsIn: id}}
+	job := store.Job{ID: id, Due: now, JobState: store.JobState{Rule: rule.String(), RunsIn: id}}
+	schedule.Plan(&job, now)
+	return job
 }
 
 func (s *server) apply(changes ...store.Change) {
@@ -119,12 +121,21 @@ func (s *server) Zone() (zone *time.Location) {
 	return zone
 }
 
-func (s *server) Deliver(ctx context.Context, job store.Job) error {
-	s.set(func() { s.runs = append(s.runs, time.Now().In(s.zone).Format(clock)) })
-	return s.db.Write(ctx, store.DeleteJob{ID: job.ID}.Apply)
+func (s *server) Deliver(ctx context.Context, job store.Job, claim schedule.Claim) error {
+	time.Sleep(time.Second) // in which much can happen
+	return s.db.Write(ctx, func(tx *store.Tx) error {
+		if claimed, err := claim(tx); !claimed {
+			return err
+		}
+		s.set(func() { s.runs = append(s.runs, time.Now().In(s.zone).Format(clock)) })
+		return store.DeleteJob{ID: job.ID}.Apply(tx)
+	})
 }
 
-func (s *server) Obstacle(_ context.Context, _ store.Job, missed time.Time) (n turn.Notice, _ error) {
+func (s *server) Obstacle(_ context.Context, job store.Job, missed time.Time) (n turn.Notice, _ error) {
+	if job.Running() {
+		return turn.Notice{Text: "still going"}, nil
+	}
 	if !missed.IsZero() {
 		return turn.Notice{Text: "missed " + missed.In(s.Zone()).Format(clock)}, nil
 	}
@@ -138,7 +149,7 @@ func (s *server) Working(ctx context.Context, job store.Job) (bool, error) {
 	return running, err
 }
 
-func (s *server) Begin(ctx context.Context, job store.Job, id string, claim func(*store.Tx) (bool, error)) error {
+func (s *server) Begin(ctx context.Context, job store.Job, id string, claim schedule.Claim) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.refusal != nil {
@@ -227,8 +238,10 @@ func TestARunThatIsLongOverdueIsToldAndNotMade(t *testing.T) {
 func TestAClockThatIsSetBackRepeatsNothing(t *testing.T) {
 	inBubble(t, "UTC", "01-01 08:00", func(s *server) {
 		job := s.job("a", "day 9:00")
-		job.Due = job.Due.AddDate(0, 0, 1) // today's has run, by the clock as it was
+		schedule.Plan(&job, job.Due) // today's has run, by the clock as it was
+		s.stop()
 		s.apply(job)
+		s.start()
 		s.until("01-02 09:01")
 		s.want(&s.runs, "01-02 09:00 UTC")
 	})
@@ -244,6 +257,39 @@ func TestARunIsSkippedWhileTheOneBeforeGoesOn(t *testing.T) {
 		}
 		s.until("01-01 00:41")
 		s.want(&s.runs, "01-01 00:10 UTC", "01-01 00:40 UTC")
+	})
+}
+
+func TestARunThatNeverEndsIsToldOnce(t *testing.T) {
+	inBubble(t, "UTC", "01-01 00:00", func(s *server) {
+		s.set(func() { s.lasts = 5 * time.Hour })
+		s.add("10m")
+		s.until("01-01 01:05")
+		s.want(&s.news)
+		s.until("01-01 04:00")
+		s.want(&s.news, "still going")
+	})
+}
+
+func TestAMessageThatIsCancelledAtTheLastInstantIsNotSent(t *testing.T) {
+	inBubble(t, "UTC", "01-01 00:00", func(s *server) {
+		s.apply(store.Job{ID: "a", Due: time.Now()}, store.Job{ID: "b", Due: time.Now()})
+		s.apply(store.DeleteJob{ID: "a"}, store.UpdateJob{ID: "b", Change: func(j *store.Job) { j.Paused = true }})
+		s.until("01-01 00:05")
+		s.want(&s.runs)
+	})
+}
+
+func TestJobsRecoverFromAClockThatWasFarAhead(t *testing.T) {
+	inBubble(t, "UTC", "01-01 08:00", func(s *server) {
+		interval, daily := s.job("a", "45m"), s.job("b", "day 9:00")
+		schedule.Plan(&interval, time.Now().UTC().AddDate(0, 0, 20))
+		schedule.Plan(&daily, time.Now().UTC().AddDate(0, 0, 20))
+		s.stop()
+		s.apply(interval, daily)
+		s.start()
+		s.until("01-01 09:01")
+		s.want(&s.runs, "01-01 08:45 UTC", "01-01 09:00 UTC")
 	})
 }
 

@@ -31,9 +31,10 @@ type JobState struct {
 
 	// The rest is of a job that recurs.
 	Rule     string    `json:"rule,omitempty"`
-	Zone     string    `json:"zone,omitempty"`   // that Due was worked out in
-	RunsIn   string    `json:"runsIn,omitempty"` // a session of its own
-	Asked    time.Time `json:"asked,omitzero"`   // when someone asked for a run that has yet to begin
+	Zone     string    `json:"zone,omitempty"`    // that Due was worked out in
+	Planned  int64     `json:"planned,omitempty"` // when that was, in Unix seconds
+	RunsIn   string    `json:"runsIn,omitempty"`  // a session of its own
+	Asked    time.Time `json:"asked,omitzero"`    // when someone asked for a run that has yet to begin
 	Last     JobRun    `json:"last,omitzero"`
 	Failures int       `json:"failures,omitempty"` // in a row
 }
@@ -44,6 +45,7 @@ type JobRun struct {
 	Status  turn.Status `json:"status"`            // Declined if it was left out
 	Reason  string      `json:"reason,omitempty"`  // why it never began, in the chat's language
 	Skipped int         `json:"skipped,omitempty"` // occurrences that came while it ran
+	Told    bool        `json:"told,omitempty"`    // its chat knows of that
 	Before  string      `json:"before,omitempty"`  // the turn that its session had last, when it began
 }
 
@@ -127,9 +129,9 @@ func (s *Store) DueJobs(ctx context.Context, by time.Time) ([]Job, error) {
 	return Collect(ctx, s, scanJob, selectJobs+`WHERE wake <= ? ORDER BY wake, rowid`, by.UnixMilli())
 }
 
-// JobsOutside lists the recurring jobs whose due time was worked out in another zone.
-func (s *Store) JobsOutside(ctx context.Context, zone string) ([]Job, error) {
-	return Collect(ctx, s, scanJob, selectJobs+`WHERE state ->> 'zone' != ?`, zone)
+// MisplannedJobs lists the recurring jobs whose due time was worked out in another zone, or after a time.
+func (s *Store) MisplannedJobs(ctx context.Context, zone string, after time.Time) ([]Job, error) {
+	return Collect(ctx, s, scanJob, selectJobs+`WHERE state ->> 'zone' != ? OR state ->> 'planned' > ?`, zone, after.Unix())
 }
 
 // JobCounts counts the jobs of each session that has any.
@@ -163,3 +165,9 @@ func (s *Store) FormerThreads(ctx context.Context, session string) ([]string, er
 
 // ForgetThread takes a thread off every list.
 func (tx *Tx) ForgetThread(id string) error { return tx.Run(`DELETE FROM threads WHERE id = ?`, id) }
+
+// ForgetCancelledJobs deletes the sessions of recurring jobs that are gone, once no engine has them open.
+func (tx *Tx) ForgetCancelledJobs() error {
+	return tx.Run(`DELETE FROM sessions WHERE key LIKE '%:job.%' AND owner = ''
+		AND NOT EXISTS (SELECT 1 FROM jobs WHERE id > substr(key, -12) AND id < substr(key, -12) || 'g')`)
+}

@@ -12,7 +12,7 @@ type Jobs struct {
 	BadInterval string
 	NoSuchTime  string
 	Past        string
-	TwoTimes    string
+	Unclear     string
 	NoRequest   string
 	TooMany     string
 	NeedProject string
@@ -21,22 +21,27 @@ type Jobs struct {
 	Added          string
 	NeedServe      string
 	OutsideTask    string
+	ProjectsModel  string
 	WhereAnswersGo string
 	Proposed       string
 	None           string
 	NoSuch         string
+	NeedsID        string
 	Cancelled      string
 	NowPaused      string
 	NowResumed     string
 	Starting       string
 	StillRunning   string
+	NoRetryLater   string
 
 	// News.
 	Due          string
 	Refused      string
 	LeftOut      string
 	AuthorDenied string
+	BotLeft      string
 	Missed       string
+	Stuck        string
 	GaveUp       string
 
 	// Buttons.
@@ -54,6 +59,8 @@ type Jobs struct {
 	EveryDay      string
 	EveryWorkday  string
 	EveryWeek     string
+	EveryMonth    string
+	SomeMonths    string
 	ByCron        string
 	Weekdays      string
 	Comma         string
@@ -62,6 +69,7 @@ type Jobs struct {
 	Minutes       string
 	Seconds       string
 	Next          string
+	Overdue       string
 	Paused        string
 	Last          string
 	Running       string

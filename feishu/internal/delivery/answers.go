@@ -15,7 +15,7 @@ func (c *courier) noteAnswer(ctx context.Context, it item, messages int) {
 	}
 	c.records.write(ctx, func(tx *store.Tx) error {
 		for n := range messages {
-			if err := state.SaveAnswer(tx, it.envelope(n).uuid, it.Turn, it.route, it.Time); err != nil {
+			if err := state.SaveAnswer(tx, it.envelope(n).uuid, it.Event, it.route); err != nil {
 				return err
 			}
 		}

@@ -2,10 +2,12 @@ package intake
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"fcb/feishu/internal/bot"
 	"fcb/feishu/state"
+	"fcb/runner"
 )
 
 // answers reads those of recurring jobs, which run apart from a chat's conversation. They come
@@ -42,4 +44,16 @@ func (a answers) followed(ctx context.Context, m *message) string {
 	}
 	latest, _ := state.UnheardAnswer(ctx, a.bot.DB, m.Route) // the request can do without
 	return latest.Message
+}
+
+// sessionOf returns the job's session if a message is a command about the changes of the answer that it quotes, or "".
+func (a answers) sessionOf(ctx context.Context, m *message) (string, error) {
+	if m.Quotes == "" || !slices.Contains([]string{"undo", "commit"}, m.command().Name) {
+		return "", nil
+	}
+	quoted, err := state.FindAnswer(ctx, a.bot.DB, m.Quotes)
+	if key, _ := runner.ParseKey(quoted.Session); key.Chat != m.Route.Chat || !a.bot.Serves(quoted.Session) {
+		return "", err
+	}
+	return quoted.Session, nil
 }

@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,6 +37,11 @@ func (r *resolver) resolve(ctx context.Context, m *message) error {
 			return err
 		}
 		m.destination = destination{Session: to.Key.String(), InTask: to.TaskTopic, TaskOpen: to.TaskTopic && to.Open}
+		job, err := answers{r.bot, r.engine}.sessionOf(ctx, m)
+		if err != nil {
+			return err
+		}
+		m.Session = cmp.Or(job, m.Session)
 		if !m.InTask {
 			opened, opener, err := r.taskTopic(ctx, m)
 			if err != nil {

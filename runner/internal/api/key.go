@@ -58,3 +58,12 @@ func (k Key) String() string {
 	}
 	return s
 }
+
+// WithoutJob is the session in whose chat or topic a job's session posts. Any other is itself.
+func (k Key) WithoutJob() Key {
+	k.Job = ""
+	return k
+}
+
+// WholeChat is the session of a key's chat, outside any topic, task or job.
+func (k Key) WholeChat() Key { return Key{Project: k.Project, Place: k.Place, Chat: k.Chat} }
