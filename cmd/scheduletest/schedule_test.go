@@ -12,6 +12,7 @@ import (
 	"fcb/apicompat/scripted"
 	"fcb/cmd/fcbtest"
 	ft "fcb/feishu/feishutest"
+	"fcb/runner/control"
 	"fcb/runner/repo/repotest"
 	"fcb/runner/runnertest"
 )
@@ -57,6 +58,16 @@ func (tm *team) listOfShows(session, text string) ft.Message {
 			tm.t.Fatalf("/scheduled lacks %q: %s", text, list.Text)
 		}
 	}
+}
+
+// settled waits until fcb has noted that Feishu has its messages, which no person is quick enough to come before.
+func (tm *team) settled() {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if status, err := control.NewClient(tm.Config).Status(tm.t.Context()); err == nil && status.Bots[0].Owed == 0 {
+			return
+		}
+	}
+	tm.t.Fatal("messages stay owed")
 }
 
 // requests returns those to the model whose last message ends in a text.
@@ -134,6 +145,7 @@ func TestAReplyHasTheAnswerEvenWithoutTheScopeToFetchIt(t *testing.T) {
 	tm.Bot.Revoke("im:message.group_msg")
 	tm.group.Say(tm.bob, `/every 1m say 3 tests\nfailed`, ft.Mention(tm.Bot), dueSoon())
 	answer := tm.group.WaitAnswer("3 tests\nfailed")
+	tm.settled()
 	tm.group.Say(tm.bob, "which ones?", ft.Mention(tm.Bot), ft.Quoting(answer))
 	tm.group.WaitAnswer("heard: which ones?")
 	contains(t, tm.requests("which ones?")[0].LastUser(), `"text":"3 tests\nfailed"`)
@@ -146,6 +158,7 @@ func TestInATopicTheNextRequestHasTheAnswer(t *testing.T) {
 	if answer := topics.WaitAnswer("heard: the disks"); answer.ThreadID != root.ThreadID {
 		t.Errorf("the answer is outside the topic: %v", answer)
 	}
+	tm.settled()
 	for i, text := range []string{"which disk?", "and then?"} {
 		topics.Say(tm.Owner, text, ft.Mention(tm.Bot), ft.InTopic(root))
 		topics.WaitAnswer("heard: " + text)
@@ -239,7 +252,9 @@ func TestUndoThatQuotesAnAnswerTakesBackThatRun(t *testing.T) {
 	tm := newTeam(t, "en")
 	repo := repotest.Init(t, tm.Project().Path, map[string]string{"README.md": "shop\n"})
 	tm.command("/every day 9:00 run touch junk").Click(tm.Owner, "Run now")
-	tm.dm.Say(tm.Owner, "/undo", ft.Quoting(tm.dm.WaitButton("Undo")))
+	answer := tm.dm.WaitButton("Undo")
+	tm.settled()
+	tm.dm.Say(tm.Owner, "/undo", ft.Quoting(answer))
 	tm.dm.WaitText("Undone")
 	if status := repo.Status(); status != "" {
 		t.Errorf("git status: %s", status)

@@ -146,11 +146,12 @@ func (c *call) place(ctx context.Context, s api.Session) string {
 	case group == "":
 		parts[1] = c.say.InGroup
 	}
-	if key.Job != "" {
+	switch {
+	case key.Job != "":
 		parts[2] = c.say.Jobs.Label
-	} else if s.Task != "" && c.key.Place != api.Group {
+	case s.Task != "" && c.key.Place != api.Group:
 		parts[2] = s.Task
-	} else if key.Topic != "" {
+	case key.Topic != "":
 		parts[2] = c.say.InTopic
 	}
 	return joinFacts(parts...)
