@@ -71,7 +71,7 @@ func TestLongBackgroundLosesItsOldestAndSaysSo(t *testing.T) {
 		records[i].Text = strings.Repeat(string(rune('A'+i)), maxSectionBytes/4)
 	}
 	records[0].Dropped = 5
-	prompt := Request{Text: "go", Background: records}.Prompt()
+	prompt, _ := Request{Text: "go", Background: records}.Prompt()
 	if !strings.Contains(prompt, "(11 earlier messages were dropped.)") || !strings.Contains(prompt, "GGG") || strings.Contains(prompt, "FFF") {
 		t.Errorf("got %.300s", prompt)
 	}
@@ -85,7 +85,7 @@ func FuzzNothingQuotedStartsALine(f *testing.F) {
 		body := read(kind, content)
 		IsSlashWord(body.Command)
 		records := []state.Record{{Name: content, Text: body.Summary()}}
-		prompt := Request{Text: "go", From: content, Background: records, Quoted: records, Files: []Attachment{{Name: content}}}.Prompt()
+		prompt, _ := Request{Text: "go", From: content, Background: records, Quoted: records, Files: []Attachment{{Name: content}}}.Prompt()
 		headings := 0
 		for line := range strings.FieldsFuncSeq(prompt, func(r rune) bool { return strings.ContainsRune("\n\r\u2028\u2029", r) }) {
 			if strings.HasPrefix(line, "#") {

@@ -124,7 +124,7 @@ func (c *commands) enclose(ctx context.Context, m *message, input *runner.Input)
 	request := *m
 	request.Text = strings.TrimSpace(strings.TrimPrefix(m.Command, strings.Fields(m.Command)[0]))
 	d := c.composer.compose(ctx, &request, background)
-	input.Prompt, input.Images = d.Prompt(), d.images
+	input.Prompt, input.Images = d.prompt, d.images
 	return d.remarks, ctx.Err()
 }
 

@@ -28,6 +28,7 @@ type composer struct {
 // draft is a request while it is being put together.
 type draft struct {
 	inbound.Request
+	prompt  string // laid out once all is there
 	images  []string
 	remarks []string // for the chat: what was heard, and what was left out
 	unheard bool     // it was only a voice message, which gave no words
@@ -42,8 +43,8 @@ func (d *draft) remark(format string, args ...any) {
 // fill completes an input with what was fetched.
 func (d *draft) fill(input *runner.Input) {
 	input.Text, input.Images = cmp.Or(d.Text, input.Text), d.images
-	if prompt := d.Prompt(); prompt != input.Text {
-		input.Prompt = prompt
+	if d.prompt != input.Text {
+		input.Prompt = d.prompt
 	}
 }
 
@@ -74,10 +75,12 @@ func (c *composer) compose(ctx context.Context, m *message, background []state.R
 		d.Forwarded = append(d.Forwarded, c.quote(d, m, got[n], digest)...)
 	}
 	d.Forwarded = append(d.Forwarded, cards...)
-	if n := d.Unread(); n > 0 {
-		d.remark(c.bot.Draw().ForwardTooLong, n)
-	}
 	c.attach(ctx, d, m)
+	var unread int
+	d.prompt, unread = d.Prompt()
+	if unread > 0 {
+		d.remark(c.bot.Draw().ForwardTooLong, unread)
+	}
 	return d
 }
 
