@@ -77,7 +77,7 @@ func TestCodexStoppedSessionOffersToStartAgain(t *testing.T) {
 		}
 		answers = append(answers, answer)
 	}
-	w.exec(`UPDATE jobs SET due = due - 60000`)
+	w.exec(`UPDATE jobs SET due = due - 60000, wake = wake - 60000`)
 	reply(w.dm, w.alice, "/1-0 so that the jobs are looked at")
 	w.dm.WaitAnswer("A scheduled message was not run").Click(w.alice, engineWords.StartAgain)
 	w.dm.WaitAnswer(engineWords.StartedOne)
