@@ -302,7 +302,7 @@ func (u *user) interview(binary string, dialogue ...string) error {
 	ctx, cancel := context.WithTimeout(u.Context(), 5*time.Minute)
 	defer cancel()
 	command := exec.CommandContext(ctx, binary, "init")
-	command.Dir, command.Env = u.home+"/shop", append(u.env, "HOME="+u.home, "TERM=screen-256color")
+	command.Dir, command.Env = u.home+"/shop", append([]string{"HOME=" + u.home, "TERM=screen-256color"}, u.env...)
 	keyboard, err := pty.StartWithSize(command, &pty.Winsize{Rows: 30, Cols: 100})
 	must(u.T, err)
 	defer keyboard.Close()

@@ -1,8 +1,12 @@
 package config
 
 import (
+	"context"
+	"errors"
 	"flag"
+	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -66,6 +70,18 @@ func TestExtendedRefusesAnInvalidResult(t *testing.T) {
 	c := Default(newHome(t, map[string]string{"bridge.json": `{"projects": {"a": {"path": "/a"}}}`}))
 	if _, err := c.Extended(Setting{[]string{"projects", "a"}, map[string]string{"path": "/b"}}); err == nil || !strings.Contains(err.Error(), "projects.a is there already") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFailedStreamLeavesTheFileAsItWas(t *testing.T) {
+	home := newHome(t, map[string]string{"file": "old"})
+	err := StreamPrivate(home+"/file", func(w io.Writer) error {
+		_, _ = io.WriteString(w, "half")
+		return context.Canceled
+	})
+	files, _ := filepath.Glob(home + "/file*")
+	if text, _ := ReadText(home + "/file"); !errors.Is(err, context.Canceled) || text != "old" || len(files) != 1 {
+		t.Errorf("%v, leaving %q in %v", err, text, files)
 	}
 }
 

@@ -2,6 +2,8 @@ package record
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"io"
 	"os"
 	"strings"
@@ -47,6 +49,15 @@ func TestWriteMatchesTheFixture(t *testing.T) {
 	var got strings.Builder
 	if err := Write(t.Context(), &got, TapeOf(events...), "v1.0.0"); err != nil || got.String() != want {
 		t.Errorf("wrote %s, %v", got.String(), err)
+	}
+}
+
+func TestWriteStopsWhenCancelled(t *testing.T) {
+	_, events := fixture(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := Write(ctx, io.Discard, TapeOf(events...), ""); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }
 
