@@ -37,7 +37,9 @@ to events if the request has "stream": true, otherwise to one response.`,
   fcb convert --dialect deepseek < request.json
   fcb convert --reply reply.sse < request.json`,
 		Args: cobra.NoArgs,
-		RunE: func(c *cobra.Command, _ []string) error { return o.run(c, g) },
+		RunE: func(c *cobra.Command, _ []string) error {
+			return interruptible(c.Context(), func() error { return o.run(c, g) })
+		},
 	}
 	c.Flags().StringVar(&o.reply, "reply", "", "translate the provider's reply in this `file`")
 	c.Flags().StringVar(&o.provider, "provider", "", "write for the configured provider with this `id`")

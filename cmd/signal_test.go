@@ -18,6 +18,7 @@ func TestASignalEndsAWaitForInput(t *testing.T) {
 		"init --no-bot --provider glm --key-file pipe",
 		"init --no-bot --config pipe",
 		"selftest --config pipe",
+		"convert --provider glm --config pipe",
 		"proxy --provider glm --config pipe",
 	} {
 		t.Run(line, func(t *testing.T) {

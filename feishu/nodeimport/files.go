@@ -17,6 +17,8 @@ const (
 	backgroundFile = "bridge-group-messages.json"
 	noticesFile    = "bridge-notices.json"
 	jobsFile       = "bridge-scheduled.json"
+
+	maxFileBytes = 256 << 20
 )
 
 // bridge is what the Node bridge left in its home. The maps go by its session
@@ -88,6 +90,9 @@ func (b *bridge) read(name string, into any) error {
 	}
 	if err != nil {
 		return err
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxFileBytes {
+		return b.damaged(name, fmt.Errorf("it is no plain file of up to %d MiB", maxFileBytes>>20))
 	}
 	if info.ModTime().After(b.saved) {
 		b.saved = info.ModTime()
