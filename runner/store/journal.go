@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"fcb/runner/turn"
@@ -84,23 +83,13 @@ func (tx *Tx) Append(turnID string, events []turn.Event) error {
 
 // Events returns a turn's recorded events, in order.
 func (s *Store) Events(ctx context.Context, t Turn) ([]turn.Event, error) {
-	runs, err := Collect(ctx, s, func(rows *sql.Rows, lines *[]byte) error { return rows.Scan(lines) },
-		`SELECT lines FROM events WHERE turn = ? ORDER BY seq`, t.ID)
+	var events []turn.Event
+	err := s.ScanEvents(ctx, t, func(e turn.Event, _ int) error {
+		events = append(events, e)
+		return nil
+	})
 	if err != nil {
 		return nil, err
-	}
-	count := 0
-	for _, run := range runs {
-		count += bytes.Count(run, []byte{'\n'})
-	}
-	events := make([]turn.Event, 0, count)
-	for _, run := range runs {
-		for decoder := json.NewDecoder(bytes.NewReader(run)); decoder.More(); {
-			events = append(events, turn.Event{Session: t.Session, Turn: t.ID})
-			if err := decoder.Decode(&events[len(events)-1]); err != nil {
-				return nil, s.damaged(fmt.Errorf("turn %s: %w", t.ID, err))
-			}
-		}
 	}
 	return events, nil
 }
