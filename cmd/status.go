@@ -111,19 +111,22 @@ func printSessions(w io.Writer, sessions []runner.Session, now time.Time) error 
 	var busy, idle [][]string
 	for _, s := range sessions {
 		state := "idle"
-		if s.Running != "" {
+		switch {
+		case s.Waiting:
+			state = "waiting for a person"
+		case s.Running != "":
 			state = "running"
-		} else if s.Stopped {
+		case s.Stopped:
 			state = "stopped"
 		}
-		row := []string{s.Key, state, strconv.Itoa(s.Queued), strconv.Itoa(s.Jobs), ink.Ago(s.Active, now), cmp.Or(s.Preview, "-")}
-		if s.Running != "" || s.Queued+s.Jobs > 0 {
+		row := []string{s.Key, state, strconv.Itoa(s.Queued), strconv.Itoa(s.Jobs), strconv.Itoa(s.Background), ink.Ago(s.Active, now), cmp.Or(s.Preview, "-")}
+		if s.Busy() {
 			busy = append(busy, row)
 		} else {
 			idle = append(idle, row)
 		}
 	}
-	heading := [][]string{{"SESSION", "STATE", "QUEUED", "JOBS", "ACTIVE", "LAST REQUEST"}}
+	heading := [][]string{{"SESSION", "STATE", "QUEUED", "JOBS", "BACKGROUND", "ACTIVE", "LAST REQUEST"}}
 	err := printTable(w, slices.Concat(heading, busy, idle[:min(len(idle), idleSessionsShown)]))
 	if more := len(idle) - idleSessionsShown; more > 0 {
 		fmt.Fprintf(w, "and %d more that are idle (see --json)\n", more)

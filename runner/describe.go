@@ -87,6 +87,7 @@ func (e *Engine) describe(row store.Session, jobs int) (_ Session, worthListing 
 	info := Session{
 		Key: row.Key, Project: p.key.Project, Provider: route.Provider, Model: route.Model,
 		Plan: row.Plan, Jobs: jobs, Running: status.Running, Waiting: status.Waiting, Queued: status.Queued, PID: status.Thread.PID,
+		Background: len(status.Commands),
 	}
 	info.Thread, info.Usage, info.Turns, info.Stopped, info.Preview = row.Thread, row.Usage, row.Turns, row.Stopped, row.Preview
 	if row.Active.UnixMilli() > 0 {

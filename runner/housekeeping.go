@@ -20,7 +20,7 @@ const (
 	houseInterval = 5 * time.Minute
 	// repositoryInterval is longer, since that round reads every snapshot and runs git in every idle worktree.
 	repositoryInterval = 6 * time.Hour
-	// inputMemory is how long a repeat of a message is recognised, and an offer stands.
+	// inputMemory is how long a repeat of a message is recognised, an offer stands, and a background command's output is kept.
 	inputMemory = 7 * 24 * time.Hour
 	// taskMemory is how long a task's worktree lies idle before it is removed.
 	taskMemory = 7 * 24 * time.Hour
@@ -38,6 +38,9 @@ func (e *Engine) keepHouse() {
 			return
 		}
 		err := e.tidyHome(time.Now())
+		if wait == houseInterval && e.serving() != nil { // a start has calls enough to make
+			err = errors.Join(err, commandEngine{e}.LearnNames(e.ctx))
+		}
 		repositories.Do(func() { err = errors.Join(err, e.tidyRepositories(time.Now())) })
 		if err != nil && e.ctx.Err() == nil {
 			e.log.Warn("cannot tidy up", "error", err)
@@ -55,7 +58,8 @@ func (e *Engine) tidyHome(now time.Time) error {
 	cfg := e.config.Current()
 	e.identity.sweep(e.ctx, cfg)
 	err := e.store.Write(e.ctx, func(tx *store.Tx) error {
-		return errors.Join(tx.Prune(now.Add(-cfg.Journal.MaxAge), cfg.Journal.MaxBytes), tx.ForgetInputs(now.Add(-inputMemory)))
+		return errors.Join(tx.Prune(now.Add(-cfg.Journal.MaxAge), cfg.Journal.MaxBytes),
+			tx.ForgetInputs(now.Add(-inputMemory)), tx.ForgetCommands(now.Add(-inputMemory)), tx.ForgetCancelledJobs())
 	})
 	err = errors.Join(err, backup.Sweep(cfg.BackupDest))
 	owed, owedErr := e.store.Owed(e.ctx)

@@ -3,6 +3,7 @@ package codex
 import (
 	"context"
 	"encoding/json"
+	"iter"
 	"slices"
 )
 
@@ -127,13 +128,17 @@ func (c *Client) ReadThread(ctx context.Context, thread string) (Thread, error) 
 
 // ListThreads lists a directory's threads on any provider, the last used first.
 func (c *Client) ListThreads(ctx context.Context, cwd string, limit int) ([]Thread, error) {
+	return c.listThreads(ctx, cwd, limit, "cli", "vscode", "exec", "appServer")
+}
+
+func (c *Client) listThreads(ctx context.Context, cwd string, limit int, sources ...string) ([]Thread, error) {
 	result, err := call[struct{ Data []Thread }](ctx, c, "thread/list", struct {
 		Cwd       string   `json:"cwd"`
 		Limit     int      `json:"limit"`
 		SortKey   string   `json:"sortKey"`
 		Providers []string `json:"modelProviders"`
 		Sources   []string `json:"sourceKinds"`
-	}{cwd, limit, "updated_at", []string{}, []string{"cli", "vscode", "exec", "appServer"}})
+	}{cwd, limit, "updated_at", []string{}, sources})
 	return result.Data, err
 }
 
@@ -148,6 +153,30 @@ func (c *Client) LastTurns(ctx context.Context, thread string, limit int) ([]Tur
 		return nil, nil
 	}
 	return result.Data, err
+}
+
+// Items yields a turn's stored items, or with no turn a thread's, newest first. It ends early if a call fails.
+func (c *Client) Items(ctx context.Context, thread, turn string) iter.Seq[Item] {
+	params := struct {
+		threadRef
+		Turn   string `json:"turnId,omitempty"`
+		Order  string `json:"sortDirection"`
+		Cursor string `json:"cursor,omitempty"`
+	}{threadRef: threadRef{thread}, Turn: turn, Order: "desc"}
+	return func(yield func(Item) bool) {
+		for more := true; more; more = params.Cursor != "" {
+			page, _ := call[struct {
+				Data       []struct{ Item Item }
+				NextCursor string
+			}](ctx, c, "thread/items/list", params)
+			for _, entry := range page.Data {
+				if !yield(entry.Item) {
+					return
+				}
+			}
+			params.Cursor = page.NextCursor
+		}
+	}
 }
 
 // Message is a user's message. Codex echoes its id, but runs a repeated one again.
@@ -219,18 +248,24 @@ type Command struct {
 	Line    string `json:"command"`
 }
 
+// AsItem returns the item that the command has started with.
+func (c Command) AsItem() Item {
+	return Item{Type: "commandExecution", ID: c.Item, Process: c.Process, Command: c.Line}
+}
+
 // Commands lists the commands that a thread has running.
 func (c *Client) Commands(ctx context.Context, thread string) ([]Command, error) {
 	result, err := call[struct{ Data []Command }](ctx, c, "thread/backgroundTerminals/list", threadRef{thread})
 	return result.Data, err
 }
 
-// KillCommand stops one of them.
-func (c *Client) KillCommand(ctx context.Context, thread, process string) error {
-	return c.do(ctx, "thread/backgroundTerminals/terminate", struct {
+// KillCommand stops one of them, and reports whether it still ran.
+func (c *Client) KillCommand(ctx context.Context, thread, process string) (killed bool, _ error) {
+	result, err := call[struct{ Terminated bool }](ctx, c, "thread/backgroundTerminals/terminate", struct {
 		threadRef
 		Process string `json:"processId"`
 	}{threadRef{thread}, process})
+	return result.Terminated, err
 }
 
 // KillCommands stops the commands that a thread has running.

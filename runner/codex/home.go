@@ -53,6 +53,9 @@ func Credentials(home string) []string {
 // LoggedIn reports whether a login is stored in a home.
 func LoggedIn(home string) bool { return readLogin(home) != login{} }
 
+// HasPlan reports whether the login that is stored in a home is ChatGPT's.
+func HasPlan(home string) bool { return readLogin(home).Tokens.Access != "" }
+
 // LoginStamp changes with the key or the account that is logged in, but not
 // with the tokens that Codex renews by itself.
 func LoginStamp(home string) string {

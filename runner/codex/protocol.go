@@ -127,6 +127,7 @@ type Item struct {
 	} `json:"questions"`
 
 	Command  string       `json:"command"` // commandExecution
+	Process  string       `json:"processId"`
 	Output   string       `json:"aggregatedOutput"`
 	ExitCode int          `json:"exitCode"`
 	Actions  []Action     `json:"commandActions"`

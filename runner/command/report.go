@@ -44,12 +44,6 @@ func (c *call) modelLine(info api.Session) string {
 	return fmt.Sprintf(c.say.Model, cmp.Or(info.Model.Name, unset), cmp.Or(info.Model.Effort, unset), cmp.Or(info.Provider, unset))
 }
 
-func showCost(ctx context.Context, c *call) (api.Reply, error) {
-	info, err := c.describeTarget(ctx)
-	u := info.Usage
-	return replyf("%s\n"+c.say.Cost, c.modelLine(info), u.Total, info.Turns, u.Input, u.Cached, u.Output), err
-}
-
 func showContext(ctx context.Context, c *call) (api.Reply, error) {
 	info, err := c.describeTarget(ctx)
 	u := info.Usage
@@ -78,22 +72,35 @@ func showStatus(ctx context.Context, c *call) (api.Reply, error) {
 	lines = append(lines, c.modelLine(own), joinFacts(
 		fmt.Sprintf(c.say.Counts, own.Turns, own.Usage.Total), counted(c.say.CountBackground, c.env.Engine.Background(ctx, own.Key))))
 	reply := replyf("%s", strings.Join(lines, "\n"))
+	jobs, err := c.busyJobs(ctx, own.Key)
+	if err != nil {
+		return api.Reply{}, err
+	}
+	for _, job := range jobs[:min(len(jobs), maxListed)] {
+		_, task := c.latest(ctx, job)
+		reply.Text += "\n• " + joinFacts(c.say.Jobs.Label, c.state(job), task)
+	}
+	if own.Background > 0 {
+		reply.Text += "\n\n" + c.listProcesses(own.Key, nil).Text
+	}
 	if own.Stopped {
 		reply.Actions = c.stopped(own.Key).Actions
 	}
 	if !c.Owner {
 		return reply, nil
 	}
-	others, err := c.otherWork(ctx)
+	others, err := c.otherWork(ctx, append(jobs, own))
 	reply.Text += "\n\n" + others
 	return reply, err
 }
 
 // otherWork lists the other sessions that have something to do, those that run first.
-func (c *call) otherWork(ctx context.Context) (string, error) {
+func (c *call) otherWork(ctx context.Context, shown []api.Session) (string, error) {
 	all, err := c.env.Engine.Sessions(ctx)
-	all = slices.DeleteFunc(all, func(s api.Session) bool { return s.Key == c.Session })
-	busy := append(running(all), slices.DeleteFunc(all, func(s api.Session) bool { return s.Running != "" || s.Queued+s.Jobs == 0 })...)
+	all = slices.DeleteFunc(all, func(s api.Session) bool {
+		return slices.ContainsFunc(shown, func(known api.Session) bool { return known.Key == s.Key })
+	})
+	busy := append(running(all), slices.DeleteFunc(all, func(s api.Session) bool { return s.Running != "" || !s.Busy() })...)
 	if len(busy) == 0 {
 		return c.say.NothingElse, err
 	}
@@ -113,13 +120,15 @@ func (c *call) state(s api.Session) string {
 	state := c.say.StateIdle
 	if s.Stopped {
 		state = c.say.StateStopped
+	} else if s.Waiting {
+		state = c.say.Background.Waiting
 	} else if s.Running != "" {
 		state = c.say.StateRunning
 	}
 	if s.Plan {
 		state = joinFacts(state, c.say.Repo.PlanMode)
 	}
-	return joinFacts(state, counted(c.say.CountQueued, s.Queued), counted(c.say.CountScheduled, s.Jobs))
+	return joinFacts(state, counted(c.say.CountQueued, s.Queued), counted(c.say.CountScheduled, s.Jobs), counted(c.say.Background.Count, s.Background))
 }
 
 // counted leaves out a count of nothing.

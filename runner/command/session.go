@@ -20,6 +20,9 @@ func interruptTurn(ctx context.Context, c *call) (api.Reply, error) {
 		return api.Reply{}, err
 	}
 	outcome, err := c.order(ctx, key, session.Interrupt{})
+	if err == nil && !outcome.Changed {
+		outcome.Changed, err = c.interruptJobs(ctx, key)
+	}
 	if c.env.Hooks.interrupt(key) || err != nil || outcome.Changed {
 		return replyf("%s", c.say.Interrupting), err
 	}
@@ -32,6 +35,35 @@ func interruptTurn(ctx context.Context, c *call) (api.Reply, error) {
 		reply.Text += "\n" + c.say.RunningElsewhere
 	}
 	return reply, nil
+}
+
+// busyJobs describes the sessions of a chat's recurring jobs in which something runs. It opens none.
+func (c *call) busyJobs(ctx context.Context, key string) (busy []api.Session, _ error) {
+	keys, err := c.jobSessions(ctx, key)
+	for _, job := range keys {
+		info, err := c.env.Engine.Session(ctx, job)
+		if err != nil && !api.IsRefusal(err) { // its project or its task may be gone
+			return nil, err
+		}
+		if info.Running != "" || info.Background > 0 {
+			busy = append(busy, info)
+		}
+	}
+	return busy, err
+}
+
+// interruptJobs stops the runs of a chat's recurring jobs, and reports whether there were any.
+func (c *call) interruptJobs(ctx context.Context, key string) (bool, error) {
+	busy, err := c.busyJobs(ctx, key)
+	if err != nil {
+		return false, err
+	}
+	var keys []string
+	for _, job := range running(busy) {
+		keys = append(keys, job.Key)
+	}
+	stopped, _, err := c.orderEach(ctx, keys, session.Interrupt{})
+	return stopped > 0, err
 }
 
 func resetSession(ctx context.Context, c *call) (api.Reply, error) {
@@ -59,6 +91,9 @@ func stopSessions(ctx context.Context, c *call) (api.Reply, error) {
 		return api.Reply{}, err
 	}
 	stopped, dropped, err := c.orderEach(ctx, keys, session.Stop{})
+	if err == nil && len(keys) == 1 { // "all" has the jobs' sessions among them
+		_, err = c.interruptJobs(ctx, keys[0])
+	}
 	text, target := c.say.StoppedOne, keys[0]
 	if len(keys) > 1 {
 		text, target = fmt.Sprintf(c.say.Stopped, stopped), everySession

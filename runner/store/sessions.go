@@ -39,6 +39,9 @@ type Memory struct {
 	Plan   string     `json:"plan,omitempty"`  // the start of the request that the latest plan began with
 	Reach  *api.Reach `json:"reach,omitempty"` // of its thread's last turn
 
+	Commands []Command `json:"commands,omitempty"` // in the background, or with an end that is yet to be reported
+	Numbered int       `json:"numbered,omitempty"` // how many there have been
+
 	// The rest is for an fcb that takes the session over.
 	LastTurn string   `json:"lastTurn,omitempty"` // Codex's id of the last one whose end is recorded
 	Run      Run      `json:"run,omitzero"`
@@ -51,6 +54,7 @@ type Run struct {
 	Command string `json:"command,omitempty"` // that asked for the action
 	Plan    bool   `json:"plan,omitempty"`
 	Guest   bool   `json:"guest,omitempty"`
+	Payer   Payer  `json:"payer,omitzero"`
 	Stop    bool   `json:"stop,omitempty"`    // someone has asked for that
 	Between bool   `json:"between,omitempty"` // one of Codex's turns has failed, and the one that goes on from it has yet to start
 }
@@ -96,10 +100,11 @@ func (s *Store) Sessions(ctx context.Context) ([]Session, error) {
 	return Collect(ctx, s, scanSession, selectSessions+`ORDER BY active DESC, key`)
 }
 
-// Unfinished lists the sessions that have a running turn or a pending input.
+// Unfinished lists the sessions that have a running turn, a pending input or a background command.
 func (s *Store) Unfinished(ctx context.Context) ([]string, error) {
 	return Collect(ctx, s, scanString, `
 		SELECT session FROM turns WHERE status = 'running'
+		UNION SELECT key FROM sessions INDEXED BY sessions_with_commands WHERE `+hasCommands+`
 		UNION SELECT session FROM inputs INDEXED BY inputs_pending WHERE body IS NOT NULL AND state != 'offered'`)
 }
 

@@ -32,6 +32,7 @@ type opening struct {
 	kind       kind
 	thread, id string
 	turn       string
+	process    string // of a command
 	line       []byte
 }
 
@@ -42,6 +43,7 @@ const (
 	item
 	plan
 	request
+	usage // the last count of a thread's tokens, which outlasts its turn
 )
 
 // message is the little that a keeper reads of one.
@@ -53,7 +55,7 @@ type message struct {
 		ThreadID, TurnID string
 		RequestID        json.RawMessage
 		Turn             Turn
-		Item             struct{ ID string }
+		Item             struct{ ID, ProcessID string }
 	}
 }
 
@@ -77,7 +79,7 @@ func (m *memory) fromCodex(line []byte, now time.Time) {
 	p := &msg.Params
 	begin := func(k kind, id string) {
 		m.close(k, p.ThreadID, id)
-		m.open = append(m.open, opening{k, p.ThreadID, id, p.TurnID, bytes.Clone(line)})
+		m.open = append(m.open, opening{k, p.ThreadID, id, p.TurnID, p.Item.ProcessID, bytes.Clone(line)})
 	}
 	switch {
 	case msg.Method == "":
@@ -93,6 +95,8 @@ func (m *memory) fromCodex(line []byte, now time.Time) {
 		m.endTurn(p.ThreadID, p.Turn, now)
 	case msg.Method == "turn/plan/updated":
 		begin(plan, "")
+	case msg.Method == "thread/tokenUsage/updated":
+		begin(usage, "")
 	case msg.Method == "item/started" && m.running(p.ThreadID) != "":
 		begin(item, p.Item.ID)
 	case msg.Method == "item/completed":
@@ -152,12 +156,19 @@ func (m *memory) running(thread string) string {
 
 func (m *memory) endTurn(thread string, end Turn, now time.Time) {
 	if started := m.running(thread); started != "" {
-		earlier := m.ended[thread]
-		m.ended[thread] = append(earlier[max(0, len(earlier)+1-maxEnded):], Ended{started, end, now})
+		ended, earlier := Ended{Started: started, Turn: end, At: now}, m.ended[thread]
+		for _, o := range m.open {
+			if o.thread == thread && o.process != "" {
+				ended.Left = append(ended.Left, Command{o.id, o.process})
+			}
+		}
+		m.ended[thread] = append(earlier[max(0, len(earlier)+1-maxEnded):], ended)
 	}
 	delete(m.awaited, thread)
 	// Items may never complete. An MCP server's request need not belong to a turn.
-	m.open = slices.DeleteFunc(m.open, func(o opening) bool { return o.thread == thread && (o.kind != request || o.turn != "") })
+	m.open = slices.DeleteFunc(m.open, func(o opening) bool {
+		return o.thread == thread && o.kind != usage && (o.kind != request || o.turn != "")
+	})
 }
 
 func (m *memory) forget(thread string) {

@@ -57,6 +57,13 @@ type Ended struct {
 	Started string    `json:"started"` // the id that it started under, which for a review is another
 	Turn    Turn      `json:"turn"`
 	At      time.Time `json:"at"`
+	Left    []Command `json:"left,omitempty"` // those that still ran then
+}
+
+// Command is one of a turn's.
+type Command struct {
+	Item    string `json:"item"`
+	Process string `json:"process"`
 }
 
 // Turn is a turn as Codex reports it, without its items.

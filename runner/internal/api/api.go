@@ -58,6 +58,9 @@ type Session struct {
 	MovedTo    string     `json:"movedTo,omitempty"` // the task's session that gets what is typed in this one
 }
 
+// Busy reports whether anything runs or waits in the session.
+func (s Session) Busy() bool { return s.Running != "" || s.Waiting || s.Queued+s.Jobs+s.Background > 0 }
+
 // Thread is a conversation that a session can return to with "/resume ID".
 type Thread struct {
 	ID      string    `json:"id"`

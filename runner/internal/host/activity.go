@@ -16,13 +16,16 @@ type activity struct {
 	own      string            // the thread's running turn
 	latest   string            // its last one to have started
 	agents   map[string]string // that of each sub-agent there has been, since their commands outlive their turns
+	patrons  map[string]string // the thread's turn that last set each sub-agent to work
 	commands map[string]string // the lines of the running turn's, by item
 	left     map[string]string // and of those that earlier turns have left running
 	expected chan struct{}     // closed when a turn that was asked for has started; nil if none is awaited
 }
 
 func newActivity() *activity {
-	return &activity{agents: make(map[string]string), commands: make(map[string]string), left: make(map[string]string)}
+	return &activity{
+		agents: make(map[string]string), patrons: make(map[string]string), commands: make(map[string]string), left: make(map[string]string),
+	}
 }
 
 // inherit takes the sub-agents and the commands of an adopted thread, after the events that are still open.
@@ -47,7 +50,7 @@ func (a *activity) note(e *codex.Event) (agents int) {
 	defer a.mu.Unlock()
 	switch {
 	case e.SubAgent && e.Method == codex.TurnStarted:
-		a.agents[e.ThreadID] = e.Turn.ID
+		a.agents[e.ThreadID], a.patrons[e.ThreadID] = e.Turn.ID, a.latest
 	case e.SubAgent && e.Method == codex.TurnCompleted:
 		a.agents[e.ThreadID] = ""
 	case e.SubAgent:
@@ -102,6 +105,12 @@ func (a *activity) turns(thread string) map[string]string {
 	turns := maps.Clone(a.agents)
 	turns[thread] = a.own
 	return turns
+}
+
+func (a *activity) patron(agent string) string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.patrons[agent]
 }
 
 func (a *activity) latestTurn() string {

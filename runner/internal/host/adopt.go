@@ -199,7 +199,7 @@ func (p *Pool) reopen(ctx context.Context, thread string, spec Spec) (*lease, er
 	info := Info{Thread: thread, Model: note.Model, Provider: note.Provider, Rights: note.Rights, PID: srv.PID()}
 	info.Survived, info.Plan = true, note.Plan
 	l := newLease(srv, g, info, func() {}, func() threadNote { return note })
-	l.asked, l.ended, l.kept = note.Asked, left.ended, true
+	l.asked, l.ended, l.running, l.kept = note.Asked, left.ended, commands, true
 	l.activity.inherit(left.agents, commands)
 	return l, nil
 }

@@ -106,13 +106,19 @@ func (f *feed) reports(n *news) []translate.Report {
 	case n.Method == codex.Exited:
 		return []translate.Report{translate.Exited{Err: f.srv.Err(), Commands: slices.Sorted(maps.Values(f.activity.background()))}}
 	case n.SubAgent && (n.Method == codex.TurnStarted || n.Method == codex.TurnCompleted):
-		reports := []translate.Report{translate.Delegated{Agents: n.agents}}
+		delegated := translate.Delegated{Agents: n.agents}
+		if n.Method == codex.TurnCompleted {
+			delegated.Ended, delegated.Interrupted = n.Turn.ID, n.Turn.Status == "interrupted"
+		}
+		reports := []translate.Report{delegated}
 		if err := f.guard.checkInstructions(f.guard.instructions()); err != nil && n.Method == codex.TurnStarted { // a sub-agent reads them afresh
 			reports = append(reports, translate.Endangered{Err: err})
 		}
 		return reports
+	case n.Method == codex.UsageUpdated && n.Repeated: // the run may have counted it already
+		return f.spent(&n.Event)
 	}
-	reports := f.translator.Translate(&n.Event)
+	reports := append(f.spent(&n.Event), f.translator.Translate(&n.Event)...)
 	for i, report := range reports {
 		if end, ok := report.(translate.TurnEnded); ok {
 			end.At = n.at

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	"fcb/runner/codex"
 	"fcb/runner/config"
 	"fcb/runner/internal/api"
 	"fcb/runner/internal/translate"
@@ -82,8 +83,10 @@ type Lease interface {
 	Interrupt(ctx context.Context)
 	// Responds reports whether Codex answers. One that does not is ended, and reports Exited.
 	Responds() bool
-	// Commands lists those that run in the background.
-	Commands(ctx context.Context) []string
+	// Commands lists those that run.
+	Commands(ctx context.Context) ([]Command, error)
+	// Kill stops one of them, and reports whether it still ran.
+	Kill(ctx context.Context, p translate.Process) (killed bool, err error)
 	// Close unloads the thread, and returns the commands that this ended. Nothing
 	// is left running, but unless halt is set an idle thread's goal stays active.
 	Close(ctx context.Context, halt bool) (ended []string)
@@ -101,6 +104,8 @@ type Info struct {
 	Reach    *api.Reach // what the configuration allows it; nil if that is not known
 	PID      int
 	Plan     bool // it is in plan mode
+
+	Inherited *codex.Tokens // the counts that a thread starts with which is new just now, if they are known
 
 	Survived bool // an earlier fcb loaded it, and it has gone on since
 }

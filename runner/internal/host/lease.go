@@ -24,7 +24,8 @@ type lease struct {
 	activity *activity
 	leave    func() // the pool's turnstile for loads, which lasts until the first turn has begun
 
-	ended []keeper.Ended // the turns that were over when it was adopted
+	ended   []keeper.Ended  // the turns that were over when it was adopted
+	running []codex.Command // and the commands that were not
 
 	noting sync.Mutex // guards the next two
 	note   func() threadNote
@@ -240,7 +241,7 @@ func (l *lease) halt(ctx context.Context, spared map[string]string) {
 			commands, _ := l.srv.Commands(ctx, thread)
 			for _, command := range commands {
 				if _, spare := spared[command.Item]; !spare || thread != l.info.Thread {
-					_ = l.srv.KillCommand(ctx, thread, command.Process)
+					_, _ = l.srv.KillCommand(ctx, thread, command.Process)
 				}
 			}
 		})
@@ -256,21 +257,6 @@ func (l *lease) Responds() bool {
 // quickCall bounds the calls that only tidy up.
 const quickCall = 5 * time.Second
 
-func (l *lease) Commands(ctx context.Context) (all []string) {
-	ctx, cancel := context.WithTimeout(ctx, quickCall)
-	defer cancel()
-	for thread := range l.activity.turns(l.info.Thread) {
-		commands, err := l.srv.Commands(ctx, thread)
-		if err != nil && !codex.Refused(err) { // a thread that is gone has none, but a slow one may
-			return slices.Sorted(maps.Values(l.activity.background()))
-		}
-		for _, command := range commands {
-			all = append(all, command.Line)
-		}
-	}
-	return all
-}
-
 func (l *lease) Close(ctx context.Context, halt bool) (ended []string) {
 	pool := l.guard.pool
 	l.closed.Store(true)
@@ -282,7 +268,13 @@ func (l *lease) Close(ctx context.Context, halt bool) (ended []string) {
 	l.calling.Lock()
 	defer l.calling.Unlock()
 	l.activity.awaitTurn(ctx, pool.opts.Timing.Interrupt) // until it has started, it cannot be interrupted
-	ended = l.Commands(ctx)
+	commands, err := l.Commands(ctx)
+	if err != nil {
+		ended = slices.Sorted(maps.Values(l.activity.background()))
+	}
+	for _, command := range commands {
+		ended = append(ended, command.Line)
+	}
 	// Codex does not unload a thread that is at work, and nobody could stop it afterwards.
 	if halt || l.activity.busy() {
 		l.halt(ctx, nil)

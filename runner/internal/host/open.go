@@ -146,6 +146,9 @@ func (p *Pool) loadOnce(ctx context.Context, srv *server, pl plan, source Source
 		err = setMode(ctx, srv, loaded, pl.spec.Choice.Plan)
 	}
 	info := Info{Thread: loaded.Thread.ID, Model: turn.Model{Name: loaded.Model, Effort: loaded.Effort}, Empty: how == start}
+	if err == nil {
+		info.Inherited = inherited(ctx, srv, how, source.Thread)
+	}
 	if how == fork || how == move {
 		info.Parent, info.Moved = source.Thread, !source.Fork
 	}

@@ -58,15 +58,13 @@ func (l *lease) Rejoin(ctx context.Context, last string) (reports []translate.Re
 		}
 	}
 	for _, end := range ended {
-		over := codex.Event{Method: codex.TurnCompleted, Turn: codex.EndedTurn(end)}
-		started := codex.Event{Method: codex.TurnStarted, Turn: codex.Turn{ID: end.Started}}
-		for _, n := range slices.Concat([]news{{Event: started}}, itemsOf(stored, end.Turn.ID, nil), []news{{Event: over, at: end.At}}) {
+		for _, n := range l.endedTurn(end, stored) {
 			reports = append(reports, l.feed.reports(&n)...)
 		}
 	}
 	since := l.feed.takeEarly()
 	if i := slices.IndexFunc(since, news.repeatsTurn); i >= 0 {
-		since = slices.Insert(since, i+1, itemsOf(stored, running, since)...)
+		since = slices.Insert(since, i+1, l.itemsOf(stored, running, since)...)
 	}
 	for i := range since {
 		reports = append(reports, l.feed.reports(&since[i])...)
@@ -74,8 +72,31 @@ func (l *lease) Rejoin(ctx context.Context, last string) (reports []translate.Re
 	return reports, nil
 }
 
+// endedTurn returns the events of a turn that is over. A command that has outlasted it ends after it, if it has by now.
+func (l *lease) endedTurn(end keeper.Ended, stored []codex.Turn) []news {
+	all := []news{{Event: codex.Event{Method: codex.TurnStarted, Turn: codex.Turn{ID: end.Started}}}}
+	var later []news
+	for _, n := range l.itemsOf(stored, end.Turn.ID, nil) {
+		if n.Method == codex.ItemCompleted && slices.Contains(end.Left, keeper.Command{Item: n.Item.ID, Process: n.Item.Process}) {
+			later = append(later, n)
+		} else {
+			all = append(all, n)
+		}
+	}
+	for _, c := range l.running { // the thread has not stored those
+		if slices.Contains(end.Left, keeper.Command{Item: c.Item, Process: c.Process}) {
+			all = append(all, l.itemNews(codex.ItemStarted, end.Turn.ID, c.AsItem()))
+		}
+	}
+	return slices.Concat(all, []news{{Event: codex.Event{Method: codex.TurnCompleted, Turn: codex.EndedTurn(end)}, at: end.At}}, later)
+}
+
+func (l *lease) itemNews(method, codexTurn string, item codex.Item) news {
+	return news{Event: codex.Event{Method: method, ThreadID: l.info.Thread, TurnID: codexTurn, Item: item}}
+}
+
 // itemsOf returns the events of a stored turn's items, but for those that start in live.
-func itemsOf(stored []codex.Turn, id string, live []news) (all []news) {
+func (l *lease) itemsOf(stored []codex.Turn, id string, live []news) (all []news) {
 	i := slices.IndexFunc(stored, func(t codex.Turn) bool { return t.ID == id })
 	if i < 0 {
 		return nil
@@ -91,9 +112,9 @@ func itemsOf(stored []codex.Turn, id string, live []news) (all []news) {
 			continue
 		}
 		if item.Status != "inProgress" { // as one in the background is
-			all = append(all, news{Event: codex.Event{Method: codex.ItemCompleted, TurnID: id, Item: item}})
+			all = append(all, l.itemNews(codex.ItemCompleted, id, item))
 		}
-		all = append(all, news{Event: codex.Event{Method: codex.ItemStarted, TurnID: id, Item: item}})
+		all = append(all, l.itemNews(codex.ItemStarted, id, item))
 	}
 	slices.Reverse(all)
 	return all

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"fcb/runner/internal/api"
 	"fcb/runner/internal/host"
+	"fcb/runner/store"
+	"fcb/runner/turn"
 )
 
 // Call is an effect that waits. The mailbox runs it on a goroutine of its own,
@@ -24,6 +27,8 @@ type Backend interface {
 	Shared(ctx context.Context, thread string) (bool, error)
 	// Flush waits until all that the session has saved is on disk, and the turn has its first snapshot.
 	Flush(ctx context.Context)
+	// Ends returns how each command has ended, by number: nil where its thread has not stored that.
+	Ends(ctx context.Context, commands []store.Command) map[int]*turn.Tool
 }
 
 // Load opens a thread, or a copy if another session has it: two on one thread would see each other's turns.
@@ -151,11 +156,56 @@ type Probe struct {
 // Do implements Call.
 func (c Probe) Do(context.Context, Backend) Event { return Probed{c.Run, c.Lease.Responds()} }
 
-// List asks for a thread's background commands.
-type List struct{ Lease host.Lease }
+// List compares the background commands that are Known with those that run, which without a Lease are none.
+type List struct {
+	Lease host.Lease
+	Known []store.Command
+}
 
 // Do implements Call.
-func (c List) Do(ctx context.Context, _ Backend) Event { return Listed{c.Lease.Commands(ctx)} }
+func (c List) Do(ctx context.Context, b Backend) Event {
+	var running []host.Command
+	if c.Lease != nil {
+		var err error
+		if running, err = c.Lease.Commands(ctx); err != nil {
+			return Listed{Busy: len(c.Known) > 0}
+		}
+	}
+	listed, gone := Listed{Lease: c.Lease, Busy: len(running) > 0}, slices.Clone(c.Known)
+	for _, command := range running {
+		gone = slices.DeleteFunc(gone, is(command.Process))
+		if !slices.ContainsFunc(c.Known, is(command.Process)) {
+			listed.Unknown = append(listed.Unknown, command)
+		}
+	}
+	if len(gone) > 0 {
+		listed.Ended = b.Ends(ctx, gone)
+	}
+	return listed
+}
+
+// Terminate stops background commands for an order.
+type Terminate struct {
+	Lease    host.Lease
+	Commands []store.Command
+	Order    Order
+}
+
+// Do implements Call.
+func (c Terminate) Do(ctx context.Context, _ Backend) Event {
+	result := Killed{Order: c.Order}
+	for _, command := range c.Commands {
+		killed, err := c.Lease.Kill(ctx, processOf(command))
+		if err != nil {
+			result.Err = err
+			break
+		}
+		if killed {
+			result.Commands = append(result.Commands, command)
+		}
+	}
+	return result
+}
 
 // Check waits until work could be sent: the thread is fit for it, and all that was saved is on disk.
 type Check struct {
@@ -194,15 +244,16 @@ func (c Retune) Do(ctx context.Context, _ Backend) Event {
 	return Retuned{c.Lease, c.Lease.Choose(ctx, c.Choice)}
 }
 
-func (Load) isEffect()     {}
-func (Release) isEffect()  {}
-func (Send) isEffect()     {}
-func (Recall) isEffect()   {}
-func (Rejoin) isEffect()   {}
-func (Halt) isEffect()     {}
-func (EndTurn) isEffect()  {}
-func (Probe) isEffect()    {}
-func (List) isEffect()     {}
-func (Retune) isEffect()   {}
-func (Reassess) isEffect() {}
-func (Check) isEffect()    {}
+func (Load) isEffect()      {}
+func (Release) isEffect()   {}
+func (Send) isEffect()      {}
+func (Recall) isEffect()    {}
+func (Rejoin) isEffect()    {}
+func (Halt) isEffect()      {}
+func (EndTurn) isEffect()   {}
+func (Probe) isEffect()     {}
+func (List) isEffect()      {}
+func (Terminate) isEffect() {}
+func (Retune) isEffect()    {}
+func (Reassess) isEffect()  {}
+func (Check) isEffect()     {}

@@ -55,15 +55,20 @@ func (Retire) isEffect()   {}
 type effects struct {
 	save   Save
 	others []Effect
+	// unhurried are changes that wait for a step which has others, and so cost no commit.
+	unhurried []store.Change
 }
 
 func (e *effects) add(effect Effect) { e.others = append(e.others, effect) }
 
 func (e *effects) take() []Effect {
 	all := e.others
+	if len(e.save.Changes) > 0 {
+		e.save.Changes, e.unhurried = append(e.unhurried, e.save.Changes...), nil
+	}
 	if len(e.save.Changes)+len(e.save.Events) > 0 {
 		all = append([]Effect{e.save}, all...)
 	}
-	*e = effects{}
+	*e = effects{unhurried: e.unhurried}
 	return all
 }

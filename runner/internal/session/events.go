@@ -3,6 +3,7 @@ package session
 import (
 	"fcb/runner/internal/host"
 	"fcb/runner/internal/translate"
+	"fcb/runner/store"
 	"fcb/runner/turn"
 )
 
@@ -104,7 +105,19 @@ type (
 	}
 
 	// Listed ends a List.
-	Listed struct{ Commands []string }
+	Listed struct {
+		Lease   host.Lease
+		Busy    bool               // some command runs, or may
+		Unknown []host.Command     // those that run, and that the session did not know of
+		Ended   map[int]*turn.Tool // those that it knew, by number; nil where Codex has not stored the end
+	}
+
+	// Killed ends a Terminate, with the commands that it has stopped.
+	Killed struct {
+		Order    Order
+		Commands []store.Command
+		Err      error
+	}
 
 	// Released ends a Release, with the commands to tell the session's people of.
 	Released struct{ Ended []string }
@@ -129,6 +142,7 @@ func (Detach) isEvent()       {}
 func (Sent) isEvent()         {}
 func (Probed) isEvent()       {}
 func (Listed) isEvent()       {}
+func (Killed) isEvent()       {}
 func (Released) isEvent()     {}
 func (Checked) isEvent()      {}
 func (Retuned) isEvent()      {}
@@ -141,6 +155,7 @@ func (Rejoined) isResult()   {}
 func (Sent) isResult()       {}
 func (Probed) isResult()     {}
 func (Listed) isResult()     {}
+func (Killed) isResult()     {}
 func (Released) isResult()   {}
 func (Reassessed) isResult() {}
 func (Done) isResult()       {}

@@ -31,6 +31,8 @@ type World interface {
 	Model(host.Choice) turn.Model
 	// Proposal is the notice that offers a schedule, or else why that cannot be had.
 	Proposal(when, request string, now time.Time) (turn.Notice, error)
+	// Payer says who is charged for an input.
+	Payer(api.Input) store.Payer
 	NewID() string
 	Mask(text string) string
 }
@@ -75,15 +77,16 @@ type Machine struct {
 	timing      Timing
 	autoApprove bool
 
-	phase     Phase
-	row       store.Session
-	used      bool
-	queue     queue
-	run       *run
-	thread    *thread // nil while it is not loaded
-	prompts   []*prompt
-	answered  []*prompt // Codex's, until it confirms that it has their decisions
-	switching *Order
+	phase      Phase
+	row        store.Session
+	used       bool
+	queue      queue
+	run        *run
+	thread     *thread // nil while it is not loaded
+	prompts    []*prompt
+	answered   []*prompt // Codex's, until it confirms that it has their decisions
+	switching  *Order
+	background background
 
 	calls          int  // that are out
 	wantsLoad      bool // the Load among them is still wanted
@@ -120,6 +123,7 @@ func New(setup Setup, stored Stored, now time.Time) (*Machine, []Effect) {
 	if stored.Survived {
 		m.awaitSurvivor()
 	}
+	m.background.uncertain = stored.Survived || len(m.row.Memory.Commands) > 0
 	m.restorePrompts(stored)
 	if stored.Survived {
 		m.reconfigured() // it may have been, while no engine ran
@@ -190,6 +194,8 @@ func (m *Machine) take(event Event) {
 		}
 	case Listed:
 		m.takeListed(e)
+	case Killed:
+		m.takeKilled(e)
 	case Released:
 		m.announceEnded(e.Ended)
 	case Shown:
@@ -216,6 +222,8 @@ func (m *Machine) turnAway(event Event) {
 		m.out.add(Reply{Do: func() { e.Verdict(api.ErrClosed) }})
 	case Order:
 		m.conclude(e, Outcome{Err: api.ErrClosed})
+	case Killed:
+		m.conclude(e.Order, Outcome{Err: api.ErrClosed})
 	case WindDown:
 		m.out.add(Reply{Do: e.Done})
 	}
@@ -232,6 +240,9 @@ func (m *Machine) Deadline() time.Time {
 	}
 	if m.quiet() && m.calls == 0 {
 		deadlines = append(deadlines, m.restAt)
+	}
+	if len(m.background.ended) > 0 && m.calls == 0 && m.leaving == nil {
+		deadlines = append(deadlines, m.background.reportAt)
 	}
 	if len(deadlines) == 0 || m.closed {
 		return time.Time{}
@@ -270,6 +281,10 @@ func (m *Machine) shutDown(e Shutdown) {
 		}
 		m.finish(m.cutEnd(m.say.CutByShutdown))
 	}
+	if m.thread != nil { // otherwise the next engine finds out what has become of them
+		m.announceEnded(m.commandLines())
+		m.loseCommands()
+	}
 	if e.Offer {
 		for _, in := range m.queue.at(waiting, marked) {
 			m.offer(in)
@@ -283,17 +298,18 @@ func (m *Machine) shutDown(e Shutdown) {
 
 // Status is a session at one moment.
 type Status struct {
-	Phase   Phase
-	Row     store.Session
-	Running string // the run's id
-	Waiting bool   // for a person to decide or answer
-	Queued  int
-	Thread  host.Info // zero while it is not loaded
+	Phase    Phase
+	Row      store.Session
+	Running  string // the run's id
+	Waiting  bool   // for a person to decide or answer
+	Queued   int
+	Thread   host.Info       // zero while it is not loaded
+	Commands []store.Command // in the background
 }
 
 // Status describes the session.
 func (m *Machine) Status() Status {
-	s := Status{Phase: m.phase, Row: m.row, Waiting: len(m.prompts) > 0, Queued: len(m.waiting())}
+	s := Status{Phase: m.phase, Row: m.row, Waiting: len(m.prompts) > 0, Queued: len(m.waiting()), Commands: m.running()}
 	if m.run != nil {
 		s.Running = m.run.ID
 	}

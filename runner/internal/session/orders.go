@@ -59,6 +59,11 @@ type (
 		Changes store.Changes
 		Note    string
 	}
+	// Kill stops those of the numbered background commands that still run, or all.
+	Kill struct {
+		Numbers []int
+		All     bool
+	}
 	// Vacate lets go of the thread and ends its commands, since its directory is about to go.
 	Vacate struct{}
 	// Tell stores a change together with a notice, if that has a text.
@@ -81,15 +86,17 @@ func (Switch) isOp()    {}
 func (Plan) isOp()      {}
 func (Ask) isOp()       {}
 func (Inform) isOp()    {}
+func (Kill) isOp()      {}
 func (Vacate) isOp()    {}
 func (Tell) isOp()      {}
 
 // Outcome is what came of an order.
 type Outcome struct {
-	Changed bool   `json:"changed,omitempty"`
-	Dropped int    `json:"dropped,omitempty"` // waiting messages
-	Copied  string `json:"copied,omitempty"`  // the thread that a Switch went to a copy of
-	Err     error  `json:"-"`
+	Changed bool     `json:"changed,omitempty"`
+	Dropped int      `json:"dropped,omitempty"` // waiting messages
+	Copied  string   `json:"copied,omitempty"`  // the thread that a Switch went to a copy of
+	Killed  []string `json:"killed,omitempty"`  // the commands that a Kill has stopped, each with its number
+	Err     error    `json:"-"`
 }
 
 func (m *Machine) obey(order Order) {
@@ -103,7 +110,8 @@ func (m *Machine) obey(order Order) {
 		outcome.Changed = m.withdraw(op)
 	case Reset:
 		outcome.Dropped = m.clear()
-		m.row, m.used = store.Session{Key: m.row.Key, Owner: m.row.Owner, Active: m.now, Memory: store.Memory{Told: m.row.Memory.Told}}, false
+		kept := store.Memory{Told: m.row.Memory.Told, Numbered: m.row.Memory.Numbered}
+		m.row, m.used = store.Session{Key: m.row.Key, Owner: m.row.Owner, Active: m.now, Memory: kept}, false
 		m.save(m.row, store.DropOffers{Session: m.row.Key})
 		m.publish(turn.Event{Kind: turn.Switched})
 	case Stop:
@@ -133,6 +141,11 @@ func (m *Machine) obey(order Order) {
 		m.row.Memory = withNote(m.row.Memory, op.Note)
 		m.save(op.Changes...)
 		m.save(m.row)
+	case Kill:
+		var taken bool
+		if taken, outcome.Err = m.kill(order, op); taken {
+			return
+		}
 	case Vacate:
 		m.unload(Release{Halt: true, Announce: true})
 	case Tell:

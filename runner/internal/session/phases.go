@@ -63,6 +63,7 @@ func (m *Machine) advance() {
 		switch {
 		case m.reassess && m.thread != nil:
 			m.reassessThread()
+		case m.tendCommands():
 		case m.phase == Reconciling && m.thread != nil && m.survived:
 			m.call(Rejoin{m.thread.lease, m.row.Memory.LastTurn})
 		case m.phase == Reconciling && m.thread != nil:

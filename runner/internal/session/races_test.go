@@ -290,7 +290,7 @@ func TestACodexThatDiesAfterEachLoadEndsTheRun(t *testing.T) {
 func TestBackgroundCommandsThatDieWithCodexAreNamed(t *testing.T) {
 	a := newWorld(t, 1, 1).actors[0]
 	a.start("ann")
-	a.lease().Thread.Commands = []string{"npm run dev"}
+	a.lease().Launch("npm run dev")
 	a.answer("up")
 	a.wait(timing.Idle)
 	a.settle()

@@ -42,10 +42,12 @@ func (m *Machine) catchUp(past host.Past, err error) (completed bool) {
 	closed := slices.IndexFunc(past.Turns, func(t translate.Turn) bool { return t.ID == m.row.Memory.LastTurn })
 	for i, t := range past.Turns {
 		// Codex can have begun a turn for an input before the disk had that turn.
-		hasInput := slices.ContainsFunc(t.Reports, m.echoesUnsure)
+		echo := slices.IndexFunc(t.Reports, m.echoesUnsure)
+		hasInput := echo >= 0
 		unrecorded := hasInput && !m.thread.isListening() && t.ID != m.lastCodexTurn
 		if unrecorded && m.run == nil {
 			m.begin(nil)
+			m.run.payer = m.world.Payer(m.queue.find(t.Reports[echo].(translate.Echoed).Input).Input)
 		}
 		// A Continue has no echo, so its turn is known only as one that has done something since the failure.
 		wentOn := i > closed && !t.Awaited && (t.Completed || len(t.Reports) > 0)

@@ -107,7 +107,9 @@ func (m *Machine) withdrawUnrepeated() {
 // rememberRun stores what Codex's reports do not say about the run.
 func (m *Machine) rememberRun() {
 	r := m.run
-	now := store.Run{Action: string(r.action), Command: m.world.Mask(r.command), Plan: r.plan, Guest: r.guest, Stop: r.stopAsked, Between: r.between}
+	now := store.Run{
+		Action: string(r.action), Command: m.world.Mask(r.command), Plan: r.plan, Guest: r.guest, Payer: r.payer, Stop: r.stopAsked, Between: r.between,
+	}
 	if now != m.row.Memory.Run {
 		m.row.Memory.Run = now
 		m.save(m.row)

@@ -12,15 +12,23 @@ import (
 // What a session makes of Codex's reports.
 
 func (m *Machine) report(e Reported) {
+	if r, ok := e.Report.(translate.Spent); ok { // even by a thread that was let go
+		m.spent(r)
+		return
+	}
 	if m.thread == nil || m.thread.lease != e.Lease {
 		m.turnDown(e.Report)
 		return
+	}
+	if r, ok := e.Report.(translate.ToolUpdated); ok {
+		m.follow(r)
 	}
 	switch r := e.Report.(type) {
 	case translate.TurnStarted:
 		m.turnStarted(r.Turn)
 	case translate.TurnEnded:
 		m.thread.noteEnd(r)
+		m.leaveCommands(r.Turn, r.Status == turn.Interrupted || m.phase == Stopping)
 		m.turnEnded(r)
 	case translate.Echoed:
 		m.echoed(r)
@@ -40,6 +48,7 @@ func (m *Machine) report(e Reported) {
 	case translate.Warned:
 		m.warn(r.Topic, fmt.Sprintf(m.say.CodexWarns, r.Text))
 	case translate.Delegated:
+		m.leaveCommands(r.Ended, r.Interrupted)
 		m.delegated(r.Agents)
 	case translate.Endangered:
 		m.notify(turn.Notice{Text: m.explain(r.Err)})

@@ -20,6 +20,7 @@ type run struct {
 	command string // that asks for the action
 	model   turn.Model
 	plan    bool // it runs in plan mode
+	payer   store.Payer
 
 	windingDown bool // Codex has been asked to end it for a shutdown
 
@@ -50,7 +51,7 @@ func newRun(t store.Turn, model turn.Model) *run {
 func restoredRun(t store.Turn, model turn.Model, events []turn.Event, stored store.Run) *run {
 	r := newRun(t, model)
 	r.action, r.command, r.plan, r.guest, r.stopAsked = host.Action(stored.Action), stored.Command, stored.Plan, stored.Guest, stored.Stop
-	r.between, r.recorded = stored.Between, make(map[string]int)
+	r.between, r.payer, r.recorded = stored.Between, stored.Payer, make(map[string]int)
 	for _, e := range events {
 		if endsItem(e) {
 			r.recorded[e.Item]++
@@ -128,10 +129,10 @@ const ImplementPlan = "go"
 func (m *Machine) begin(in *Input) {
 	m.renew()
 	r := newRun(store.Turn{ID: m.world.NewID(), Session: m.row.Key, Route: m.row.Route, Status: turn.Running, Started: m.now}, m.world.Model(ChoiceOf(m.row)))
-	r.plan = m.row.Plan
+	r.plan, r.payer = m.row.Plan, m.row.Memory.Run.Payer // a goal works for whoever asked last
 	if in != nil {
 		r.restartWith(in)
-		r.Preview = m.preview(in.Text)
+		r.Preview, r.payer = m.preview(in.Text), m.world.Payer(in.Input)
 	}
 	if m.thread != nil && (in == nil || r.model.Name == "") {
 		r.model = m.thread.Model
@@ -154,6 +155,7 @@ func (m *Machine) configure(model turn.Model) {
 func (m *Machine) saveRun() {
 	m.run.Thread = m.row.Thread
 	m.save(m.run.Turn)
+	m.charge()
 	m.rememberRun()
 }
 

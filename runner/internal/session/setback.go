@@ -50,6 +50,7 @@ func (m *Machine) carryOn(s *translate.Setback) {
 		m.queue = slices.Insert(m.queue, 0, in)
 	}
 	in.attempts = 0
+	m.charge()
 	m.closeCodexTurn()
 	r.restartWith(in)
 	r.repair, r.between = s.Fault, in.isOurs()
@@ -79,6 +80,9 @@ func (m *Machine) waysOn(s *translate.Setback) (actions []turn.Action) {
 	}
 	for _, provider := range s.Others {
 		actions = append(actions, turn.Action{Label: fmt.Sprintf(m.say.GoOnWith, provider), Text: "/retry " + provider})
+	}
+	if key, _ := api.ParseKey(m.row.Key); key.Job != "" { // its schedule says when it runs again
+		return actions
 	}
 	later := m.say.GoOnLater
 	if !s.Resets.IsZero() {

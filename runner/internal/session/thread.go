@@ -93,6 +93,9 @@ func (m *Machine) attach(lease host.Lease) {
 	if info.Thread == m.row.Thread && info.Provider == m.row.ThreadProvider {
 		return
 	}
+	if info.Inherited != nil {
+		m.save(store.Reading{Thread: info.Thread, Total: tokens(*info.Inherited)})
+	}
 	if info.Empty && m.used {
 		m.notify(turn.Notice{Text: fmt.Sprintf(m.say.ThreadGone, m.row.Thread)})
 		m.row.Turns, m.row.Usage = 0, turn.Usage{}
@@ -135,6 +138,7 @@ func (m *Machine) unload(how Release) {
 	for _, in := range m.queue.at(sent) { // no echo can come any more
 		in.stage = unsure
 	}
+	m.loseCommands()
 	how.Lease, m.thread = m.thread.lease, nil
 	m.call(how)
 }
@@ -153,7 +157,8 @@ func (m *Machine) announceEnded(commands []string) {
 
 // quiet reports whether nothing is going on, as far as the session can see by itself.
 func (m *Machine) quiet() bool {
-	return m.phase == Idle && len(m.queue) == 0 && !m.admitting && len(m.prompts) == 0 && (m.thread == nil || m.thread.agents == 0)
+	return m.phase == Idle && len(m.queue) == 0 && !m.admitting && len(m.prompts) == 0 && len(m.background.ended) == 0 &&
+		(m.thread == nil || m.thread.agents == 0)
 }
 
 // rest lets go of the thread, and then of the session, once it has been quiet for long enough.
@@ -162,7 +167,7 @@ func (m *Machine) rest() (moved bool) {
 	case !m.quiet() || m.now.Before(m.restAt):
 		return false
 	case m.thread != nil: // unloading it would end its background commands
-		m.call(List{m.thread.lease})
+		m.survey()
 	default:
 		m.restAt = m.now.Add(m.timing.Idle)
 		m.out.add(Retire{})
@@ -171,7 +176,8 @@ func (m *Machine) rest() (moved bool) {
 }
 
 func (m *Machine) takeListed(e Listed) {
-	if len(e.Commands) > 0 {
+	m.takeSurvey(e)
+	if e.Busy {
 		m.restAt = m.now.Add(m.timing.Idle)
 	} else if m.quiet() && !m.now.Before(m.restAt) {
 		m.unload(Release{})

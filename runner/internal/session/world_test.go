@@ -107,6 +107,8 @@ func (w *world) Proposal(when, _ string, _ time.Time) (turn.Notice, error) {
 	return turn.Notice{Text: when}, nil
 }
 
+func (w *world) Payer(in api.Input) store.Payer { return store.Payer{ID: in.Route} }
+
 func (w *world) TakeSlot() bool {
 	if w.free == 0 {
 		return false
@@ -309,6 +311,14 @@ func (a *actor) Shared(_ context.Context, thread string) (bool, error) {
 }
 
 func (a *actor) Flush(context.Context) {}
+
+func (a *actor) Ends(_ context.Context, commands []store.Command) map[int]*turn.Tool {
+	ends := map[int]*turn.Tool{}
+	for _, c := range commands {
+		ends[c.Number] = a.codex.Thread(c.Thread).Exits[c.Process]
+	}
+	return ends
+}
 
 // submit begins to admit a message, unless another is being admitted.
 func (a *actor) submit(text, route string, action host.Action) *admission {

@@ -5,6 +5,7 @@ package translate
 import (
 	"time"
 
+	"fcb/runner/codex"
 	"fcb/runner/turn"
 )
 
@@ -53,6 +54,7 @@ type (
 		Turn, Item string
 		Tool       *turn.Tool
 		Changed    []string // the files that it has changed
+		Process    Process  // of a command
 	}
 
 	// Pictured is an image that the model has made, and believes the user to see. Ref is a path or a data URL.
@@ -60,6 +62,14 @@ type (
 
 	// Metered has the thread's counts, which Codex sometimes repeats.
 	Metered struct{ Usage turn.Usage }
+
+	// Spent has all that a thread has used so far: the session's, a sub-agent's or a reviewer's. Last is
+	// what counts if it is the first news of that thread. Turn is the session's that it is for, if that is known.
+	Spent struct {
+		Thread, Turn string
+		Total, Last  codex.Tokens
+		SubAgent     bool
+	}
 
 	// FileRequested is a call of send_file, which waits for Reply.
 	FileRequested struct {
@@ -84,8 +94,12 @@ type (
 	// Rerouted says that the provider has put another model on a turn.
 	Rerouted struct{ From, To string }
 
-	// Delegated says how many sub-agents are at work now.
-	Delegated struct{ Agents int }
+	// Delegated says how many sub-agents are at work now. Ended is the turn of one that has just ended.
+	Delegated struct {
+		Agents      int
+		Ended       string
+		Interrupted bool
+	}
 
 	// Endangered says that the thread must not go on.
 	Endangered struct{ Err error }
@@ -96,6 +110,9 @@ type (
 		Commands []string
 	}
 )
+
+// Process is a running command as Codex knows it.
+type Process struct{ Thread, ID string }
 
 // Setback is a failure that is the provider's, or the history's.
 type Setback struct {
@@ -150,6 +167,7 @@ func (Continued) isReport()        {}
 func (ToolUpdated) isReport()      {}
 func (Pictured) isReport()         {}
 func (Metered) isReport()          {}
+func (Spent) isReport()            {}
 func (FileRequested) isReport()    {}
 func (ScheduleProposed) isReport() {}
 func (*Request) isReport()         {}

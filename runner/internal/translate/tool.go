@@ -25,7 +25,7 @@ type edit struct {
 func (t *Translator) tool(e *codex.Event) []Report {
 	tool := t.describe(e.Item)
 	tool.Output, tool.Diff, tool.SubAgent = Clip(tool.Output, t.masker), Clip(tool.Diff, t.masker), e.SubAgent
-	update := ToolUpdated{Turn: e.TurnID, Item: e.Item.ID, Tool: tool}
+	update := ToolUpdated{Turn: e.TurnID, Item: e.Item.ID, Tool: tool, Process: Process{e.ThreadID, e.Item.Process}}
 	if e.SubAgent {
 		update.Item = e.ThreadID + "/" + e.Item.ID
 	}

@@ -156,6 +156,11 @@ const (
 	reviewExited  = "exitedReviewMode"
 )
 
+// EndsReview reports whether an event says that the thread's reviewer is done.
+func EndsReview(e *codex.Event) bool {
+	return e.Method == codex.ItemCompleted && e.Item.Type == reviewExited && !e.SubAgent
+}
+
 func (t *Translator) item(e *codex.Event) []Report {
 	item, done := e.Item, e.Method == codex.ItemCompleted
 	if done {

@@ -163,14 +163,28 @@ func (l *Lease) Interrupt(context.Context) {
 func (l *Lease) Responds() bool { return !l.dead }
 
 // Commands implements host.Lease.
-func (l *Lease) Commands(context.Context) []string { return slices.Clone(l.Thread.Commands) }
+func (l *Lease) Commands(context.Context) ([]host.Command, error) {
+	return slices.Clone(l.Thread.Commands), nil
+}
+
+func (l *Lease) commandLines() (lines []string) {
+	for _, c := range l.Thread.Commands {
+		lines = append(lines, c.Line)
+	}
+	return lines
+}
+
+// Kill implements host.Lease.
+func (l *Lease) Kill(_ context.Context, p translate.Process) (bool, error) {
+	return l.Exit(p.ID, -1, ""), nil
+}
 
 // Close implements host.Lease.
 func (l *Lease) Close(ctx context.Context, halt bool) (ended []string) {
 	if l.Closed {
 		panic("a lease was closed twice")
 	}
-	ended = l.Commands(ctx)
+	ended = l.commandLines()
 	if halt {
 		l.Halt(ctx)
 	}

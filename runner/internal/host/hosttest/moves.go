@@ -1,6 +1,9 @@
 package hosttest
 
 import (
+	"slices"
+
+	"fcb/runner/internal/host"
 	"fcb/runner/internal/translate"
 	"fcb/runner/turn"
 )
@@ -72,6 +75,30 @@ func (l *Lease) Work() {
 		l.Report(translate.ToolUpdated{Turn: t.ID, Item: id, Tool: &turn.Tool{Kind: turn.Command, Status: turn.Running}})
 		l.store(t, translate.ToolUpdated{Turn: t.ID, Item: id, Tool: &turn.Tool{Kind: turn.Command, Status: turn.Completed}})
 	}
+}
+
+// Launch has the model start a command that runs until Exit, and returns its process.
+func (l *Lease) Launch(line string) string {
+	t := l.Thread.Running()
+	if t == nil {
+		return ""
+	}
+	p := translate.Process{Thread: l.Thread.ID, ID: l.twin.newID("process")}
+	l.Thread.Commands = append(l.Thread.Commands, host.Command{Process: p, Line: line})
+	l.store(t, translate.ToolUpdated{Turn: t.ID, Item: p.ID, Process: p, Tool: &turn.Tool{Kind: turn.Command, Title: line, Status: turn.Running}})
+	return p.ID
+}
+
+// Exit ends a command, and reports whether it ran.
+func (l *Lease) Exit(process string, status int, output string) bool {
+	i := slices.IndexFunc(l.Thread.Commands, func(c host.Command) bool { return c.Process.ID == process })
+	if i < 0 {
+		return false
+	}
+	end := &turn.Tool{Kind: turn.Command, Status: turn.Completed, ExitCode: status, Output: output}
+	l.Report(translate.ToolUpdated{Item: process, Process: l.Thread.Commands[i].Process, Tool: end})
+	l.Thread.Commands, l.Thread.Exits[process] = slices.Delete(l.Thread.Commands, i, i+1), end
+	return true
 }
 
 // Ask sends a request. For an approval, subject is also what a grant for the session covers.

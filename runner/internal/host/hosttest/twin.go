@@ -30,8 +30,9 @@ type Twin struct {
 type Thread struct {
 	ID       string
 	Turns    []*Turn
-	Goal     bool     // it is active, and so starts turns
-	Commands []string // in the background
+	Goal     bool                  // it is active, and so starts turns
+	Commands []host.Command        // that run
+	Exits    map[string]*turn.Tool // of those that have ended, by process
 	lease    *Lease
 }
 
@@ -92,7 +93,7 @@ func (t *Twin) Open(ctx context.Context, source host.Source, spec host.Spec) (ho
 	}
 	info.Moved = thread != nil && !source.Fork && cmp.Or(source.Provider, info.Provider) != info.Provider
 	if original := thread; original == nil || source.Fork || info.Moved {
-		thread = &Thread{ID: t.newID("thread")}
+		thread = &Thread{ID: t.newID("thread"), Exits: make(map[string]*turn.Tool)}
 		t.Threads = append(t.Threads, thread)
 		info.Empty = original == nil
 		if original != nil {
@@ -113,7 +114,7 @@ func (t *Twin) Open(ctx context.Context, source host.Source, spec host.Spec) (ho
 func (t *Twin) Kill() {
 	for _, l := range t.Leases {
 		if l.Alive() {
-			l.Report(translate.Exited{Err: ErrDied, Commands: l.Thread.Commands})
+			l.Report(translate.Exited{Err: ErrDied, Commands: l.commandLines()})
 			l.cutOff()
 			l.dead = true
 		}
