@@ -111,6 +111,7 @@ func table(say *words.Table) []entry {
 			row("unschedule", arg.Job, help.Unschedule, aimed, cancelJobs),
 			row("ps", "", say.Background.HelpList, overtakes|aimed, showProcesses),
 			row("kill", say.Background.ArgKill, say.Background.HelpKill, overtakes|mention, killProcesses),
+			row("handover", say.Background.ArgHandOver, say.Background.HelpHandOver, mention, handOver),
 			row("run", "", help.Run, 0, runOffered),
 		),
 		under(help.Managing,
