@@ -313,3 +313,14 @@ func TestPlayer(t *testing.T) {
 		d.sees("first second", "no more", "The end")
 	})
 }
+
+func TestSuspendingEndsTheWatch(t *testing.T) {
+	withChat(t, func(d *driver, _ *fakeEngine) {
+		watching := true
+		d.model.(*chat).feed.cancel = func() { watching = false }
+		d.send(tea.KeyCtrlZ)
+		if watching {
+			d.Error("still watching")
+		}
+	})
+}

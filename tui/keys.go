@@ -49,6 +49,9 @@ func (c *chat) dispatch(key tea.KeyMsg) tea.Cmd {
 	}
 	paging := key.Type == tea.KeyPgUp || key.Type == tea.KeyPgDown
 	if !key.Paste && (d == nil || !paging) {
+		if key.Type == tea.KeyCtrlZ && c.Served(c.Session) { // a suspended terminal must not count as watching; it reconnects when it is back
+			c.feed.cancel()
+		}
 		if cmd, handled := c.update(key); handled {
 			return cmd
 		}

@@ -29,7 +29,7 @@ func TestAttachToAFeishuTurn(t *testing.T) {
 	if len(status.Bots) != 1 || status.Bots[0].LastEvent.IsZero() || len(status.Sessions) != 1 || status.Sessions[0].Running == "" {
 		t.Errorf("status: %+v", status)
 	}
-	pipe(t, host.Command("status"), "").expect(t, 0, "shop:p2p:"+phone.ID+"  running", "")
+	pipe(t, host.Command("status"), "").expect(t, 0, "shop:p2p:"+phone.ID+"  waiting for a person", "")
 	pipe(t, host.Command("replay", "--last"), "").expect(t, 0, "the turn had not ended", "")
 
 	elsewhere := host.Command("chat") // outside any project, and so with an engine of its own
