@@ -37,13 +37,13 @@ func TestSkillsOnThePhoneAndInATask(t *testing.T) {
 	tt.sees("› $deploy  Ships it")
 }
 
-func TestABackgroundCommandIsCountedAndItsEndOffered(t *testing.T) {
+func TestABackgroundCommandIsCountedAndHandedOver(t *testing.T) {
 	host := newHost(t)
 	tt := open(t, host.Command("chat"))
 	tt.say(`call exec_command {"cmd":"until [ -e go ]; do sleep 0.1; done; exit 4","yield_time_ms":250}`)
 	tt.sees("Done ·", "shop · 1 in background")
 	tt.shell("touch go" + enter)
 	tt.sees("Tab: Hand to Codex", "shop · test-model")
-	tt.press("\t")
-	tt.sees("│ › /handover 1")
+	tt.press("\t" + enter)
+	tt.sees("› Look at how this ended")
 }
