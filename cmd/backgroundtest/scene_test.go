@@ -61,7 +61,7 @@ func withoutReminders(req scripted.Request) scripted.Request {
 // until is a command that ends once the test has opened a gate.
 func until(gate string) string { return "until test -e " + gate + "; do sleep 0.05; done" }
 
-// scene is a server with an owner, Ann, and a guest, Bob.
+// scene is a server with an owner and a guest, Bob.
 type scene struct {
 	*fcbtest.Host
 	t     *testing.T
@@ -141,17 +141,15 @@ func (s *scene) await(what string, done func() bool) {
 	}
 }
 
-// awaitStored waits until Codex has written a text n times to its threads' files.
-func (s *scene) awaitStored(text string, n int) {
+// awaitStored waits until Codex has written a text to a thread's file.
+func (s *scene) awaitStored(text string) {
 	s.t.Helper()
 	s.await("Codex to store "+text, func() bool {
 		files, _ := filepath.Glob(filepath.Join(s.CodexHome, "sessions", "*", "*", "*", "*.jsonl"))
-		found := 0
-		for _, file := range files {
+		return slices.ContainsFunc(files, func(file string) bool {
 			rollout, _ := os.ReadFile(file)
-			found += strings.Count(string(rollout), text)
-		}
-		return found >= n
+			return strings.Contains(string(rollout), text)
+		})
 	})
 }
 

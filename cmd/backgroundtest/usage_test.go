@@ -2,6 +2,7 @@ package backgroundtest
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -16,6 +17,7 @@ import (
 	"fcb/cmd/fcbtest"
 	"fcb/runner/codex/codextest"
 	"fcb/runner/runnertest"
+	"fcb/runner/store"
 	"fcb/runner/usage"
 )
 
@@ -171,4 +173,41 @@ func TestCostShowsAPlansAllowance(t *testing.T) {
 	broken.Store(true)
 	without()
 	s.ask("/cost all", "最近 30 天没有用量")
+}
+
+func TestAFallbacksAnswerOutlivesFcbAndCodex(t *testing.T) {
+	t.Parallel()
+	down := make(chan struct{})
+	s := newScene(t, func(req scripted.Request) scripted.Reply {
+		if req.Model == "test-model" {
+			return scripted.Reply{Status: http.StatusPaymentRequired, Text: "Insufficient Balance"}
+		}
+		return scripted.Reply{Text: "from the spare", Hold: down, Usage: perRequest}
+	})
+	s.File.Providers["spare"] = &fcbtest.Provider{BaseURL: s.ResponsesURL, WireAPI: "responses", Models: []string{"spare-model"}}
+	s.project().Fallback = []string{"spare"}
+	s.start()
+	s.ask("hello", "from the spare")
+	s.kill()
+	close(down)
+	s.awaitStored(`"last_agent_message":"from the spare"`)
+	s.KillCodex()
+
+	// No kill can be aimed between Codex's start of a turn and the commit of that, so the commit is taken back.
+	db, err := store.Open(t.Context(), s.Config.DatabasePath())
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = db.Write(t.Context(), func(tx *store.Tx) error {
+		return tx.Run(`DELETE FROM charges WHERE model = 'spare-model'; UPDATE turns SET codex_turn = '';
+			UPDATE sessions SET memory = json_set(memory, '$.run.between', json('true'))`)
+	})
+	if err := errors.Join(err, db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	s.start()
+	s.expectLedger(1, 1)
+	s.awaitIdle()
+	s.shows(s.fcb("replay"), "completed")
+	s.dm.WaitAnswer("from the spare")
 }

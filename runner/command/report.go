@@ -118,11 +118,12 @@ func (c *call) otherWork(ctx context.Context, shown []api.Session) (string, erro
 // state says what a session does, and what waits in it.
 func (c *call) state(s api.Session) string {
 	state := c.say.StateIdle
-	if s.Stopped {
+	switch {
+	case s.Stopped:
 		state = c.say.StateStopped
-	} else if s.Waiting {
+	case s.Waiting:
 		state = c.say.Background.Waiting
-	} else if s.Running != "" {
+	case s.Running != "":
 		state = c.say.StateRunning
 	}
 	if s.Plan {

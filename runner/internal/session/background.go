@@ -39,7 +39,7 @@ func processOf(c store.Command) translate.Process {
 	return translate.Process{Thread: c.Thread, ID: c.Process}
 }
 
-func is(p translate.Process) func(store.Command) bool {
+func runsAs(p translate.Process) func(store.Command) bool {
 	return func(c store.Command) bool { return processOf(c) == p }
 }
 
@@ -56,11 +56,12 @@ func (m *Machine) follow(r translate.ToolUpdated) {
 		return
 	}
 	b := &m.background
-	b.begun = slices.DeleteFunc(b.begun, is(r.Process))
+	b.begun = slices.DeleteFunc(b.begun, runsAs(r.Process))
 	running := m.running()
 	if r.Tool.Status == turn.Running {
+		m.dropCommands(func(c store.Command) bool { return processOf(c) == r.Process && c.CodexTurn == "" }) // a List has overtaken this
 		b.begun = append(b.begun, m.command(r.Process, r.Turn, r.Tool.Title))
-	} else if i := slices.IndexFunc(running, is(r.Process)); i >= 0 {
+	} else if i := slices.IndexFunc(running, runsAs(r.Process)); i >= 0 {
 		m.noteExit(running[i], r.Tool)
 	}
 }
@@ -85,7 +86,7 @@ func (m *Machine) leaveCommands(codexTurn string, stopped bool) {
 
 func (m *Machine) addCommand(c store.Command) {
 	memory := &m.row.Memory
-	if slices.ContainsFunc(m.running(), is(processOf(c))) { // a sub-agent's turn can be reported again
+	if slices.ContainsFunc(m.running(), runsAs(processOf(c))) { // a sub-agent's turn can be reported again
 		return
 	}
 	memory.Numbered++
@@ -137,6 +138,7 @@ func (m *Machine) tendCommands() (moved bool) {
 	return true
 }
 
+// survey asks Codex which commands run, and how the others have ended.
 func (m *Machine) survey() {
 	call := List{Known: m.running()}
 	if m.thread != nil {
@@ -158,7 +160,7 @@ func (m *Machine) takeSurvey(e Listed) {
 		return
 	}
 	for _, c := range e.Unknown {
-		if !slices.ContainsFunc(m.background.begun, is(c.Process)) && m.phase != Stopping {
+		if !slices.ContainsFunc(m.background.begun, runsAs(c.Process)) && m.phase != Stopping {
 			m.addCommand(m.command(c.Process, "", c.Line))
 		}
 	}

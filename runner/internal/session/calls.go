@@ -173,8 +173,8 @@ func (c List) Do(ctx context.Context, b Backend) Event {
 	}
 	listed, gone := Listed{Lease: c.Lease, Busy: len(running) > 0}, slices.Clone(c.Known)
 	for _, command := range running {
-		gone = slices.DeleteFunc(gone, is(command.Process))
-		if !slices.ContainsFunc(c.Known, is(command.Process)) {
+		gone = slices.DeleteFunc(gone, runsAs(command.Process))
+		if !slices.ContainsFunc(c.Known, runsAs(command.Process)) {
 			listed.Unknown = append(listed.Unknown, command)
 		}
 	}
