@@ -135,8 +135,12 @@ func TestFromATerminal(t *testing.T) {
 	s.await("the sub-agent's command", func() bool { return strings.Contains(chat("/ps"), "2. until") })
 	s.shows(chat("/kill 1"), "Stopped:", "1. sleep 600")
 	s.open("a")
-	s.await("its end", func() bool { return strings.Contains(chat("/ps"), "exit status 2") })
+	report := s.dm.WaitText(ended) // since no terminal watches
+	s.shows(report.Text, "exit status 2", "built0")
+	s.shows(chat("/ps"), "exit status 2")
 	s.shows(chat("/handover"), "heard: Look at how this ended")
+	t.Log(report.Click(s.Owner, "Hand to Codex"))
+	s.dm.WaitText("heard: Look at how this ended")
 	s.shows(s.lastPrompt(), `"output":"built0"`)
 	chinese := s.Command("chat", "shop", "-c", "-m", "/handover 1")
 	chinese.Env = append(chinese.Env, "LC_ALL=zh_CN.UTF-8")
