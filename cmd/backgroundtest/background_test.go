@@ -139,7 +139,7 @@ func TestFromATerminal(t *testing.T) {
 	s.shows(report.Text, "exit status 2", "built0")
 	s.shows(chat("/ps"), "exit status 2")
 	s.shows(chat("/handover"), "heard: Look at how this ended")
-	t.Log(report.Click(s.Owner, "Hand to Codex"))
+	report.Click(s.Owner, "Hand to Codex")
 	s.dm.WaitText("heard: Look at how this ended")
 	s.shows(s.lastPrompt(), `"output":"built0"`)
 	chinese := s.Command("chat", "shop", "-c", "-m", "/handover 1")

@@ -313,7 +313,7 @@ func TestARunGivesUpOnProvidersThatAllStop(t *testing.T) {
 
 func TestAShutdownCutsOnlyATurnThatCodexHasNotFinished(t *testing.T) {
 	say := words.For("en")
-	for want, finished := range map[string]bool{"completed done": true, "cut " + say.CutByShutdown + " " + say.HowToContinue: false} {
+	for want, finished := range map[string]bool{"completed done": true, "cut " + say.CutByShutdown + "\n" + say.HowToContinue: false} {
 		a := newWorld(t, 1, 1).actors[0]
 		a.start("ann")
 		l := a.lease()

@@ -209,7 +209,7 @@ func (m *Machine) cutEnd(why string) turn.End {
 	if m.run.isFresh() {
 		return turn.End{Status: turn.Cut, Reason: why}
 	}
-	return turn.End{Status: turn.Cut, Reason: why + " " + m.say.HowToContinue, Actions: m.continueActions()}
+	return turn.End{Status: turn.Cut, Reason: why + "\n" + m.say.HowToContinue, Actions: m.continueActions()}
 }
 
 func (m *Machine) continueActions() []turn.Action {
