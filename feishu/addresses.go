@@ -2,6 +2,7 @@ package feishu
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"slices"
 
@@ -37,6 +38,9 @@ func (s *Service) RouteInto(ctx context.Context, key runner.Key, last string) (s
 		route.Thread = key.Topic
 		route.Message, route.Anchor, err = s.inTopic(ctx, route, key, last)
 		known = route.Message != ""
+	}
+	if route.Group && key.Topic == "" { // in a group of topics, each message would open its own
+		route.Series = rand.Text()
 	}
 	if known && !route.Group {
 		route.Peer, err = state.Peer(ctx, s.db, route.App, route.Chat)

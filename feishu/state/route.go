@@ -18,6 +18,7 @@ type Route struct {
 	Asker   string `json:"asker,omitempty"`
 	Person  string `json:"person,omitempty"` // the asker's union id, which unlike Asker is the same for every bot
 	Peer    string `json:"peer,omitempty"`   // whom a private chat is with, where nobody has asked
+	Series  string `json:"series,omitempty"` // without a Message, those with the same Series reply to the first of them
 	Away    bool   `json:"away,omitempty"`   // it takes to an owner what no terminal has seen
 	About   string `json:"about,omitempty"`  // the start of the request that this concerns
 }

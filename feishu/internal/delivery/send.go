@@ -33,6 +33,10 @@ type envelope struct {
 	unsureSince time.Time // the first attempt that may have arrived without our knowing
 }
 
+// mayBeginSeries reports a message of a series that has no first yet, as far as it knows.
+// The first is stored under the series' name too, as if that were its uuid.
+func (e *envelope) mayBeginSeries() bool { return e.route.Series != "" && e.route.Message == "" }
+
 // form is a message in one of its shapes, as it is or masked for the tenant's audit.
 type form func(masked bool) api.Content
 
@@ -167,6 +171,10 @@ func (s *sender) wasSent(ctx context.Context, e *envelope) bool {
 
 // call sends content to the first of a route's places that is not gone.
 func (s *sender) call(ctx context.Context, e *envelope, content api.Content, elsewhere bool) (err error) {
+	if e.mayBeginSeries() {
+		first, _ := state.FindSend(ctx, s.bot.DB, e.route.Series) // failing that, it stands alone
+		e.route.Message = first.Message
+	}
 	var detour bool
 	for out, failure := range s.places(ctx, e.route, elsewhere) {
 		err = failure
@@ -232,8 +240,16 @@ func (s *sender) places(ctx context.Context, r state.Route, elsewhere bool) iter
 
 func (s *sender) noteSent(ctx context.Context, e *envelope, id string) {
 	e.message = id
-	uuid, chat := e.uuid, e.route.Chat
-	s.records.write(ctx, func(tx *store.Tx) error { return state.FinishSend(tx, uuid, chat, id, time.Now()) })
+	uuids, chat := []string{e.uuid}, e.route.Chat
+	if e.mayBeginSeries() {
+		uuids = append(uuids, e.route.Series)
+	}
+	s.records.write(ctx, func(tx *store.Tx) (err error) {
+		for _, uuid := range uuids {
+			err = errors.Join(err, state.FinishSend(tx, uuid, chat, id, time.Now()))
+		}
+		return err
+	})
 }
 
 // findInHistory looks for the message of an attempt whose response was lost: the
