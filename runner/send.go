@@ -50,15 +50,21 @@ func (e *Engine) Send(ctx context.Context, s Parcel) error {
 	if err := e.checkParcel(ctx, p, s); err != nil {
 		return err
 	}
+	w, err := e.workspace(ctx, p)
+	if err != nil {
+		return err
+	}
 	route, err := e.routeInto(ctx, s.Session)
 	if err != nil {
 		return err
 	}
 	posted := turn.Event{Kind: turn.Noticed, Session: s.Session, Time: time.Now(), Route: route}
+	cfg := p.config.Current()
+	files := scriptFiles{cfg, e.files(cfg), w.Spec.Access()}
 	if s.Notify {
-		return e.notify(ctx, p, s, posted)
+		return e.notify(ctx, s, files, posted)
 	}
-	return e.request(ctx, p, s, posted)
+	return e.request(ctx, p, s, files, posted)
 }
 
 // wasSent comes before any check, since a repeat is no fault even if its files are gone.
@@ -87,28 +93,23 @@ func (e *Engine) checkParcel(ctx context.Context, p place, s Parcel) error {
 	case len(s.Files) > limit:
 		return Refusal(fmt.Sprintf("a message takes %d files at most", limit))
 	}
-	_, err = e.workspace(ctx, p)
-	return err
+	return nil
 }
 
 // notify owes the chat a parcel's text and files.
-func (e *Engine) notify(ctx context.Context, p place, s Parcel, posted turn.Event) error {
+func (e *Engine) notify(ctx context.Context, s Parcel, files scriptFiles, posted turn.Event) error {
 	var events []turn.Event
 	if strings.TrimSpace(s.Text) != "" {
 		text := posted
 		text.Notice = &turn.Notice{Text: s.Text}
 		events = append(events, text.MapText(e.Mask))
 	}
-	policy := e.files(p.config.Current())
 	for _, path := range s.Files {
-		file, err := policy.ReadAnywhere(path)
+		file, err := files.keep(path)
 		if err != nil {
-			return Refusal(fmt.Sprintf("cannot send %s: %v", path, err))
-		}
-		posted.Kind, posted.File = turn.FileSent, &turn.File{Name: file.Name, Size: int64(len(file.Content))}
-		if posted.File.Path, err = policy.Keep(file); err != nil { // a copy that is not owed expires
 			return err
 		}
+		posted.Kind, posted.File = turn.FileSent, file
 		events = append(events, posted.MapText(e.Mask))
 	}
 	return e.tell(ctx, func(tx *store.Tx) ([]turn.Event, error) {
@@ -120,13 +121,13 @@ func (e *Engine) notify(ctx context.Context, p place, s Parcel, posted turn.Even
 }
 
 // request stores a parcel as a message for Codex, together with the notice that shows it in the chat.
-func (e *Engine) request(ctx context.Context, p place, s Parcel, posted turn.Event) error {
+func (e *Engine) request(ctx context.Context, p place, s Parcel, files scriptFiles, posted turn.Event) error {
 	box, release, err := e.sessions.acquire(ctx, p.id)
 	if err != nil {
 		return err
 	}
 	defer release()
-	files, err := attach(p.config.Current(), p.id, s.Files)
+	copies, err := files.attach(p.id, s.Files)
 	if err != nil {
 		return err
 	}
@@ -139,15 +140,15 @@ func (e *Engine) request(ctx context.Context, p place, s Parcel, posted turn.Eve
 		start := strings.ToValidUTF8(shown[:shownBytes], "")
 		shown = start + "\n" + fmt.Sprintf(say.MoreBytes, len(shown)-len(start))
 	}
-	if len(files.names) > 0 {
-		names := e.Mask(fmt.Sprintf(say.Attached, strings.Join(files.names, ", ")))
+	if len(copies.names) > 0 {
+		names := e.Mask(fmt.Sprintf(say.Attached, strings.Join(copies.names, ", ")))
 		shown = strings.TrimSpace(shown + "\n" + names)
-		in.Text, in.Prompt, in.Images = cmp.Or(s.Text, names), files.prompt(s.Text), files.images
+		in.Text, in.Prompt, in.Images = cmp.Or(s.Text, names), copies.prompt(s.Text), copies.images
 	}
 	posted.Notice = &turn.Notice{Text: say.FromScript + "\n" + shown}
 	err = box.admit(ctx, in, putNew(in), posted)
 	if api.IsRefusal(err) {
-		return errors.Join(err, os.RemoveAll(files.dir))
+		return errors.Join(err, os.RemoveAll(copies.dir))
 	}
 	return err
 }

@@ -6,18 +6,36 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
 
 	"github.com/dustin/go-humanize"
 
 	"fcb/runner/config"
+	"fcb/runner/outbound"
+	"fcb/runner/sandbox"
+	"fcb/runner/turn"
 )
+
+// scriptFiles takes in the files that a script names for a session.
+type scriptFiles struct {
+	config *config.Config
+	policy *outbound.Policy
+	access sandbox.Access
+}
+
+// keep copies a file for the chat. A copy that is not owed expires.
+func (s scriptFiles) keep(path string) (*turn.File, error) {
+	file, err := s.policy.ReadForScript(s.access, path, s.config.Media.MaxOutboundBytes)
+	if err := cmp.Or(err, s.policy.CheckContent(file.Content)); err != nil {
+		return nil, Refusal(fmt.Sprintf("cannot send %s: %v", path, err))
+	}
+	kept, err := s.policy.Keep(file)
+	return &turn.File{Name: file.Name, Path: kept, Size: int64(len(file.Content))}, err
+}
 
 // attached are the copies of a script's files, where its session's commands can read them.
 // They expire as a chat's downloads do, so not before their request has run.
@@ -26,46 +44,39 @@ type attached struct {
 	names, paths, images []string
 }
 
-func attach(cfg *config.Config, session string, files []string) (attached, error) {
+// attach copies files for Codex. After an error it leaves none.
+func (s scriptFiles) attach(session string, paths []string) (attached, error) {
 	// Codex opens images outside its sandbox, so the path must not be guessable.
-	a := attached{dir: filepath.Join(cfg.AttachmentDir(session), rand.Text())}
-	for _, file := range files {
-		content, image, err := readAttachment(cfg.Media, file)
+	a := attached{dir: filepath.Join(s.config.AttachmentDir(session), rand.Text())}
+	for i, path := range paths {
+		file, image, err := s.readAttachment(path)
 		if err != nil {
-			return a, errors.Join(Refusal(fmt.Sprintf("cannot attach %s: %v", file, err)), os.RemoveAll(a.dir))
+			return a, errors.Join(Refusal(fmt.Sprintf("cannot attach %s: %v", path, err)), os.RemoveAll(a.dir))
 		}
-		name := filepath.Base(file)
-		path := filepath.Join(a.dir, strconv.Itoa(len(a.paths)+1), name) // two may have the same name
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, content, 0o600)); err != nil {
+		copied := filepath.Join(a.dir, strconv.Itoa(i+1), file.Name) // two may have the same name
+		if err := errors.Join(os.MkdirAll(filepath.Dir(copied), 0o700), os.WriteFile(copied, file.Content, 0o600)); err != nil {
 			return a, errors.Join(err, os.RemoveAll(a.dir))
 		}
-		a.names, a.paths = append(a.names, name), append(a.paths, path)
+		a.names, a.paths = append(a.names, file.Name), append(a.paths, copied)
 		if image {
-			a.images = append(a.images, path)
+			a.images = append(a.images, copied)
 		}
 	}
 	return a, nil
 }
 
-func readAttachment(limits config.Media, path string) (content []byte, image bool, _ error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // opening a pipe would wait
-	if err != nil {
-		return nil, false, errors.Unwrap(err) // without the path
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, false, errors.New("it is not a regular file")
-	}
-	content, err = io.ReadAll(io.LimitReader(f, max(limits.MaxFileBytes, limits.MaxImageBytes)+1))
-	image = slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, http.DetectContentType(content))
+func (s scriptFiles) readAttachment(path string) (file outbound.File, image bool, err error) {
+	limits := s.config.Media
+	file, err = s.policy.ReadForScript(s.access, path, max(limits.MaxFileBytes, limits.MaxImageBytes))
+	image = slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, http.DetectContentType(file.Content))
 	limit := limits.MaxFileBytes
 	if image {
 		limit = limits.MaxImageBytes
 	}
-	if int64(len(content)) > limit {
+	if int64(len(file.Content)) > limit {
 		err = fmt.Errorf("it is over the limit of %s", humanize.IBytes(uint64(limit)))
 	}
-	return content, image, err
+	return file, image, err
 }
 
 // prompt lays a request out for the model, under the headings that a chat's has.

@@ -50,19 +50,33 @@ type File struct {
 // Read checks and reads the file that ref names for a project. Nothing is sent
 // that its commands cannot read. If it refuses a file that exists, Path is still set.
 func (p *Policy) Read(project sandbox.Access, ref string) (File, error) {
-	return p.read(ref, project.Dir, slices.Concat(p.config.Media.OutboundDirs, []string{project.Dir}), p.host.View(project).Hides)
+	allowed := slices.Concat(p.config.Media.OutboundDirs, []string{project.Dir})
+	return p.readChecked(ref, project.Dir, allowed, p.host.View(project).Hides)
 }
 
-// ReadAnywhere is Read for a path that the model has not chosen: that of an image which Codex says it has made, or a script's.
+// ReadAnywhere is Read for a path that the model has not chosen: that of an image which Codex says it has made.
 func (p *Policy) ReadAnywhere(ref string) (File, error) {
-	return p.read(ref, "/", []string{"/"}, func(string) bool { return false })
+	return p.readChecked(ref, "/", []string{"/"}, func(string) bool { return false })
 }
 
-func (p *Policy) read(ref, base string, allowed []string, hidden func(path string) bool) (file File, err error) {
+// ReadForScript reads up to limit+1 bytes of a file that a script names, and leaves the check of those to the caller. The file
+// may be anywhere, but not hidden from the project's commands, which could leave a link where a script expects its report.
+func (p *Policy) ReadForScript(project sandbox.Access, path string, limit int64) (File, error) {
+	file, err := read(path, "/", []string{project.Dir, "/"}, p.host.View(project).Hides, limit)
+	file.Name = filepath.Base(path)
+	return file, err
+}
+
+func (p *Policy) readChecked(ref, base string, allowed []string, hidden func(path string) bool) (file File, err error) {
 	if data, ok := strings.CutPrefix(ref, "data:"); ok {
 		file.Name, file.Content, err = decodeData(data)
-		return file, cmp.Or(err, p.checkContent(file.Content))
+	} else {
+		file, err = read(ref, base, allowed, hidden, p.config.Media.MaxOutboundBytes)
 	}
+	return file, cmp.Or(err, p.CheckContent(file.Content))
+}
+
+func read(ref, base string, allowed []string, hidden func(path string) bool, limit int64) (file File, err error) {
 	file.Path, err = locate(base, ref)
 	if err != nil {
 		return file, err
@@ -76,8 +90,8 @@ func (p *Policy) read(ref, base string, allowed []string, hidden func(path strin
 		if hidden(file.Path) || sandbox.IsCredential(file.Path) || isEnvFile(file.Name) {
 			return file, ErrSecret
 		}
-		file.Content, err = p.readBeneath(dir, rel)
-		return file, cmp.Or(err, p.checkContent(file.Content))
+		file.Content, err = readBeneath(dir, rel, limit)
+		return file, err
 	}
 	return file, ErrOutside
 }
@@ -104,7 +118,8 @@ func locate(base, ref string) (string, error) {
 	return "", errors.New("there is no such file")
 }
 
-func (p *Policy) checkContent(content []byte) error {
+// CheckContent says why a chat may not get a file with this content, if it may not.
+func (p *Policy) CheckContent(content []byte) error {
 	switch limit := p.config.Media.MaxOutboundBytes; {
 	case len(content) == 0:
 		return errors.New("it is empty")
@@ -131,7 +146,7 @@ func (p *Policy) Keep(file File) (string, error) {
 }
 
 // readBeneath cannot be led out of dir by a link that appeared after the checks.
-func (p *Policy) readBeneath(dir, rel string) ([]byte, error) {
+func readBeneath(dir, rel string, limit int64) ([]byte, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
@@ -145,7 +160,7 @@ func (p *Policy) readBeneath(dir, rel string) ([]byte, error) {
 	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a regular file")
 	}
-	return io.ReadAll(io.LimitReader(f, p.config.Media.MaxOutboundBytes+1))
+	return io.ReadAll(io.LimitReader(f, limit+1))
 }
 
 func isEnvFile(name string) bool {
@@ -154,7 +169,8 @@ func isEnvFile(name string) bool {
 
 func decodeData(data string) (name string, content []byte, err error) {
 	mediaType, encoded, ok := strings.Cut(data, ";base64,")
-	if content, err = base64.StdEncoding.DecodeString(encoded); err != nil || !ok {
+	content, err = base64.StdEncoding.DecodeString(encoded)
+	if err != nil || !ok {
 		return "", nil, errors.New("it is not a base64 data URL")
 	}
 	name = "file"
