@@ -4,6 +4,7 @@
 package feishu
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -253,9 +254,22 @@ func (s *Service) Observe(e turn.Event) {
 
 // Permits reports whether work that was accepted earlier may still start: its
 // bot still serves its project, its group is not switched off and its sender is not denied.
+// Nor is the person in whose private chat a script has asked. Another chat's task is for owners only.
 func (s *Service) Permits(session, text string) bool {
 	b, route := s.find(text)
-	return b != nil && !b.leaving.Load() && b.bot.Serves(session) && (route.Asker == "" || b.gate.Admits(route)) // the Node bridge's jobs name no sender
+	if b == nil || b.leaving.Load() || !b.bot.Serves(session) {
+		return false
+	}
+	person := cmp.Or(route.Asker, route.Peer)
+	if person == "" { // a script in a group, or a job of the Node bridge
+		return true
+	}
+	role := b.gate.Role(person, route.Chat)
+	key, _ := runner.ParseKey(session) // the bot serves it
+	if key.Topic != "" && key.Chat != route.Chat {
+		return role == state.Owner
+	}
+	return role != state.Denied
 }
 
 // Owns reports whether the sender of work that was accepted earlier is still an owner.

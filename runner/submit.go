@@ -31,8 +31,9 @@ func (e *Engine) admit(ctx context.Context, in *session.Input, put func(*store.T
 	if err != nil {
 		return err
 	}
-	if say := &p.say().Away; p.key.Place == Local && in.Guest() { // an owner who went over to it is no longer one
-		return api.Remedy{Refusal: Refusal(say.PrivateOnly), Actions: []turn.Action{{Label: say.Leave, Text: "/tasks off"}}}
+	// Someone who went over to a terminal's or another chat's task as an owner, and no longer is one, needs a way back.
+	if in.Guest() && (p.key.Place == Local || p.key.Topic != "" && !e.permits(p.id, in.Route)) {
+		return Refusal(p.say().Away.NoLongerOwner) // with no button, since that session's are for owners
 	}
 	box, release, err := e.sessions.acquire(ctx, in.Session)
 	if err != nil {

@@ -35,7 +35,7 @@ func (s *scene) leave(session, text string, after turn.Kind) {
 func (s *scene) click(m ft.Message, user *ft.User, label string) {
 	s.t.Helper()
 	s.settle()
-	if toast := m.Click(user, label); toast.Type == "error" {
+	if toast := m.Click(user, label); toast.Type != "success" {
 		s.t.Fatalf("%s: %s", label, toast.Content)
 	}
 }
@@ -200,4 +200,29 @@ func TestATerminalsScheduleReportsToTheOwners(t *testing.T) {
 	s.count(s.chat, 3, "schedule · fail no luck")
 	s.click(s.chat.WaitButton("Resume"), s.Owner, "Resume")
 	s.chat.WaitAnswer("02:30")
+}
+
+func TestAFormerOwnerCannotGoOnInTheTaskOfAnotherChat(t *testing.T) {
+	s := newScene(t, "en")
+	ann, anns := s.addOwner("Ann")
+	repotest.Init(t, s.Project().Path, map[string]string{"README.md": "shop\n"})
+	s.restart()
+	s.chat.Say(s.Owner, "/task say the plan")
+	s.chat.WaitAnswer("test-model")
+	sessions, err := s.client.Sessions(t.Context())
+	s.must(err)
+	s.must(s.client.Submit(t.Context(), runner.Input{Session: sessions[0].Key, Text: "from the desk"}))
+	s.click(anns.WaitButton("Continue here"), ann, "Continue here")
+	anns.WaitButton("Back to")
+
+	owners := s.project.Feishu.Owners
+	s.project.Feishu.Owners, s.project.Feishu.AllowFrom = owners[:1], owners[1:]
+	s.launch(s.Command("reload")).expect(0, "")
+	anns.Say(ann, "what was the plan?")
+	anns.WaitAnswer("Send /tasks off")
+	anns.Say(ann, "/tasks off")
+	anns.WaitAnswer("Now in " + runnertest.Project)
+	anns.Say(ann, "at home")
+	anns.WaitAnswer("heard: at home")
+	s.count(anns, 0, "heard: what was the plan?")
 }

@@ -7,6 +7,7 @@ import (
 	"image"
 	"image/png"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -180,4 +181,73 @@ func TestWhatFcbOrCodexHasStartedIsRefused(t *testing.T) {
 		t.Errorf("the hook got: %s", m.Text)
 	}
 	s.count(s.chat, 0, "leak42")
+}
+
+func TestWhatBelongsTogetherSharesATopic(t *testing.T) {
+	s := newScene(t, "en")
+	forum := s.Feishu.TopicGroup("forum", s.Owner, s.Bot)
+	s.restart()
+	topicKey := s.whoami(forum, s.Owner)
+	key, gate := topicKey[:strings.LastIndex(topicKey, ":")], s.newGate()
+
+	s.send(nil, key, "-m", "escalate"+strings.TrimPrefix(gate.request(), "run")).expect(0, "")
+	request := forum.WaitText("A script asks")
+	forum.WaitButton("Allow once").Click(s.Owner, "Allow once")
+	gate.await()
+	s.restart()
+	gate.open()
+	forum.WaitAnswer("42nd")
+	s.settle()
+	for _, m := range forum.BotMessages()[1:] {
+		if m.ThreadID != request.ThreadID {
+			t.Errorf("this is outside the request's topic: %s", m)
+		}
+	}
+
+	s.send(nil, key, "--notify", "-m", "Deployed", "--file", s.file("notes.txt", "v2")).expect(0, "")
+	text, file := forum.WaitText("Deployed"), forum.Wait("the file", func(m ft.Message) bool { return string(m.Data) == "v2" })
+	if text.ThreadID == request.ThreadID || file.ThreadID != text.ThreadID {
+		t.Errorf("the request is in %s, the notification in %s and its file in %s", request.ThreadID, text.ThreadID, file.ThreadID)
+	}
+	s.Feishu.AssertNoRefusals()
+}
+
+// A command can leave a link where a script expects its report.
+func TestAScriptSendsNoFileThatIsHiddenFromCommands(t *testing.T) {
+	s := newScene(t, "en")
+	diary := s.file("diary.txt", "dear diary")
+	s.project.Hide = []string{filepath.Dir(diary)}
+	s.restart()
+	key := s.whoami(s.chat, s.Owner)
+	link := func(name, target string) string {
+		s.must(os.Symlink(target, filepath.Join(s.Project().Path, name)))
+		return name
+	}
+	for _, file := range []string{diary, link("report.txt", diary), link("summary.json", s.Config.File)} {
+		s.send(nil, key, "--file", file).expect(1, "may hold a secret")
+		s.send(nil, key, "--file", file, "--notify").expect(1, "may hold a secret")
+	}
+	s.send(nil, key, "--notify", "--file", link("latest.log", s.file("build-7.log", "all 9 pass"))).expect(0, "")
+	s.settle()
+	if posts := s.chat.BotMessages()[1:]; len(posts) != 1 || !strings.Contains(posts[0].String(), "latest.log") {
+		t.Errorf("want only latest.log:\n%s", s.chat)
+	}
+}
+
+func TestAWaitingRequestDoesNotRunForSomeoneWhoIsDeniedMeanwhile(t *testing.T) {
+	s := newScene(t, "en")
+	bob := s.Feishu.NewUser("Bob")
+	s.project.Feishu.AllowFrom = []string{bob.OpenID(s.Bot)}
+	bobs := s.Feishu.Private(bob, s.Bot)
+	s.restart()
+	key, gate := s.whoami(bobs, bob), s.newGate()
+	bobs.Say(bob, gate.request())
+	gate.await()
+	queued := s.send(nil, key, "--wait", "-m", "the figures")
+	bobs.WaitText("Queued as number 1")
+	s.chat.Say(s.Owner, "/deny "+bob.OpenID(s.Bot))
+	s.chat.WaitText("Bob")
+	gate.open()
+	queued.expect(1, "no longer")
+	s.count(bobs, 0, "heard: the figures")
 }
