@@ -17,7 +17,7 @@ import (
 )
 
 type sendOptions struct {
-	runner.Parcel
+	runner.ScriptMessage
 	messages []string
 	wait     bool
 }
@@ -53,7 +53,7 @@ with 1 unless the turn completes. Approvals are left to the chat's owners.`,
 }
 
 func (o *sendOptions) run(c *cobra.Command, g *globals) error {
-	if err := o.pack(c); err != nil {
+	if err := o.complete(c); err != nil {
 		return err
 	}
 	home, err := bareHome()
@@ -62,8 +62,8 @@ func (o *sendOptions) run(c *cobra.Command, g *globals) error {
 	}
 	ctx, client := c.Context(), control.NewClient(home)
 	err = checkServedFile(ctx, client, config.ExpandHome(g.configFile))
-	if err == nil || errors.Is(err, control.ErrNotServing) { // Send knows better what that means
-		err = client.Send(ctx, o.Parcel)
+	if err == nil || errors.Is(err, control.ErrNotServing) { // Send waits out a restart, and tells a sandbox from a missing server
+		err = client.Send(ctx, o.ScriptMessage)
 	}
 	if errors.Is(err, control.ErrNotServing) {
 		return fmt.Errorf("%w for %s; start it, or set FCB_HOME to its home", err, home.Home)
@@ -71,7 +71,7 @@ func (o *sendOptions) run(c *cobra.Command, g *globals) error {
 	if err != nil || !o.wait {
 		return err
 	}
-	events, err := client.Await(ctx, o.Parcel)
+	events, err := client.Await(ctx, o.ScriptMessage)
 	switch {
 	case ctx.Err() != nil:
 		return errors.New("interrupted; the request goes on in its chat")
@@ -85,8 +85,8 @@ func (o *sendOptions) run(c *cobra.Command, g *globals) error {
 	return plain.Report(ctx, events)
 }
 
-// pack completes the parcel from the flags and standard input.
-func (o *sendOptions) pack(c *cobra.Command) (err error) {
+// complete fills in the message from the flags and standard input.
+func (o *sendOptions) complete(c *cobra.Command) (err error) {
 	if _, err := runner.ParseKey(o.Session); err != nil {
 		return usagef("%q is not a chat's key, such as shop:group:oc_123; /whoami in the chat shows it", o.Session)
 	}
@@ -94,14 +94,16 @@ func (o *sendOptions) pack(c *cobra.Command) (err error) {
 		return usagef("--id is empty")
 	}
 	o.ID = cmp.Or(o.ID, rand.Text())
-	if o.Text, err = joinMessage(c.Context(), o.messages, c.InOrStdin()); err != nil {
+	o.Text, err = joinMessage(c.Context(), o.messages, c.InOrStdin())
+	if err != nil {
 		return err
 	}
 	if strings.TrimSpace(o.Text) == "" && len(o.Files) == 0 {
 		return usagef("the message is empty; give one with -m, with -m - for standard input, or a --file")
 	}
 	for i, file := range o.Files {
-		if o.Files[i], err = pathForServer(file); err != nil {
+		o.Files[i], err = pathForServer(file)
+		if err != nil {
 			return err
 		}
 	}

@@ -87,17 +87,20 @@ func (o *serveOptions) start(c *cobra.Command, g *globals) error {
 		return err
 	}
 	if o.check {
-		if err = checkStart(c.Context(), cfg); err == nil {
-			fmt.Fprintln(c.OutOrStdout(), "fcb", Version(), canStart+".")
+		if err := checkStart(c.Context(), cfg); err != nil {
+			return err
 		}
-		return err
+		fmt.Fprintln(c.OutOrStdout(), "fcb", Version(), canStart+".")
+		return nil
 	}
 	useZone(cfg)
 	defaultGCPercent(50) // the heap is small, so collecting it twice as often costs little and saves a quarter of it
-	if p.program, err = ownPath(); err != nil {
+	p.program, err = ownPath()
+	if err != nil {
 		return err
 	}
-	if p.lock, err = instance.Acquire(cfg); err != nil {
+	p.lock, err = instance.Acquire(cfg)
+	if err != nil {
 		return err
 	}
 	defer p.lock.Close()

@@ -31,7 +31,7 @@ type mailbox struct {
 
 	// Only the queue's goroutine touches these.
 	machine  *session.Machine
-	courier  *courier
+	files    *fileSender
 	timer    *time.Timer
 	deadline time.Time
 	cancel   context.CancelFunc // of the latest Load or Check
@@ -39,7 +39,7 @@ type mailbox struct {
 
 // newMailbox starts a session from what was stored.
 func newMailbox(e *Engine, p place, stored session.Stored, r *recorder) *mailbox {
-	box := &mailbox{engine: e, place: p, recorder: r, courier: newCourier(e, p), cancel: func() {}}
+	box := &mailbox{engine: e, place: p, recorder: r, files: newFileSender(e, p), cancel: func() {}}
 	box.site = &site{engine: e, place: p, post: box.post, busy: semaphore.NewWeighted(1)}
 	box.tracker = &tracker{site: box.site, recorder: box.recorder}
 	box.queue = group.NewQueue(&e.tasks, func(batch []func()) {
@@ -51,7 +51,7 @@ func newMailbox(e *Engine, p place, stored session.Stored, r *recorder) *mailbox
 	box.queue.Push(func() {
 		if stored.Running != nil {
 			box.tracker.takeOver(stored)
-			box.courier.recall(stored.Running.ID, stored.Events)
+			box.files.recall(stored.Running.ID, stored.Events)
 		}
 		var effects []session.Effect
 		box.machine, effects = session.New(e.setup(p), stored, time.Now())
@@ -85,7 +85,7 @@ func (box *mailbox) carryOut(effects []session.Effect) {
 	for _, effect := range effects {
 		switch e := effect.(type) {
 		case session.Save:
-			box.tracker.save(e.Changes, box.courier.attachFiles(e.Events))
+			box.tracker.save(e.Changes, box.files.attachFiles(e.Events))
 		case session.Reply:
 			if e.Stored {
 				box.recorder.then(e.Do)
@@ -93,7 +93,7 @@ func (box *mailbox) carryOut(effects []session.Effect) {
 				e.Do()
 			}
 		case session.SendFile:
-			event, err := box.courier.send(e.Event, e.Path)
+			event, err := box.files.send(e.Event, e.Path)
 			if err == nil {
 				box.recorder.save(nil, []turn.Event{event})
 			}
@@ -151,7 +151,8 @@ func (box *mailbox) admit(ctx context.Context, in *session.Input, put func(*stor
 	// A repeat is no fault even where a new message would be, so the refusal comes second.
 	var added bool
 	err := box.engine.tell(ctx, func(tx *store.Tx) (_ []turn.Event, err error) {
-		if added, err = put(tx); !added || err != nil {
+		added, err = put(tx)
+		if !added || err != nil {
 			return nil, err
 		}
 		return notices, refusal

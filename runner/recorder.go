@@ -99,7 +99,7 @@ func (r *recorder) process(batch []entry, flush bool) {
 		for _, finish := range entry.finishers {
 			finish(entry)
 		}
-		entry.changes = slices.Concat(entry.changes, fatesIn(entry.events), r.relay.hold(entry.events))
+		entry.changes = slices.Concat(entry.changes, sendResultsIn(entry.events), r.relay.hold(entry.events))
 		changed = changed || len(entry.changes) > 0
 		for _, e := range entry.events {
 			changed = changed || isOwed(e)
@@ -128,6 +128,8 @@ func (r *recorder) process(batch []entry, flush bool) {
 func lasts(e turn.Event) bool {
 	return e.Kind == turn.Answered || e.Kind == turn.FileSent || e.Kind == turn.Ended || e.Kind == turn.Noticed
 }
+
+func isEnd(e turn.Event) bool { return e.Kind == turn.Ended }
 
 func isOwed(e turn.Event) bool { return e.Route != "" && lasts(e) }
 
@@ -174,10 +176,12 @@ func (r *recorder) apply(tx *store.Tx, batch []entry) (err error) {
 			return err
 		}
 		for i, e := range entry.events {
-			if isOwed(e) {
-				if entry.events[i].Owed, err = tx.Owe(e); err != nil {
-					return err
-				}
+			if !isOwed(e) {
+				continue
+			}
+			entry.events[i].Owed, err = tx.Owe(e)
+			if err != nil {
+				return err
 			}
 		}
 	}

@@ -25,11 +25,11 @@ type relay struct {
 	place    place
 	recorder *recorder
 
-	watched time.Time // when the last terminal left, or else when the session was opened
-	timer   *time.Timer
-	stopped bool
-	held    []*store.Held
-	prompts []*relayed
+	unwatchedSince time.Time // when the last terminal left, or else when the session was opened
+	timer          *time.Timer
+	stopped        bool
+	held           []*store.Held
+	prompts        []*relayed
 }
 
 // relayed is a prompt that waits for a terminal.
@@ -38,12 +38,13 @@ type relayed struct {
 	routes []string // that it has gone to
 }
 
-// mark is stored once a prompt has cards, which the next engine must take up at once or see closed.
+// mark is the key that is stored once a prompt has cards. The next engine then shows the prompt
+// at once, since the chat front end closes the cards that nothing claims when it starts.
 func (p *relayed) mark() string { return "relayed " + p.asked.Prompt.ID }
 
 // restore takes up what an earlier engine has left. Call it before the recorder has work.
 func (r *relay) restore(ctx context.Context, stored session.Stored) {
-	r.watched = time.Now()
+	r.unwatchedSince = time.Now()
 	held, _ := r.engine.store.HeldEvents(ctx) // failing that, they stay held until the session is next opened
 	for _, e := range held {
 		if e.Session == r.place.id {
@@ -80,7 +81,8 @@ func (r *relay) hold(events []turn.Event) (changes []store.Change) {
 	return changes
 }
 
-// isNews leaves out what people have just done themselves, and what the end of the same step says better.
+// isNews reports whether the owners should hear of an event, given all those of its step. They do not hear of a turn
+// that a person has interrupted, of a compaction, or of a dropped input if a turn's end says why.
 func (r *relay) isNews(e turn.Event, step []turn.Event) bool {
 	i := slices.IndexFunc(step, isEnd)
 	if i < 0 {
@@ -132,7 +134,7 @@ func (r *relay) joined(ctx context.Context) (unrecorded []turn.Event, _ error) {
 
 // left notes that a terminal has gone.
 func (r *relay) left() {
-	r.watched = time.Now()
+	r.unwatchedSince = time.Now()
 	r.advance()
 }
 
@@ -149,7 +151,7 @@ func (r *relay) advance() {
 	if len(r.held) == 0 && !unsent || r.stopped || len(r.recorder.watchers) > 0 || r.engine.serving() == nil {
 		return
 	}
-	wait := relayGrace - time.Since(r.watched)
+	wait := relayGrace - time.Since(r.unwatchedSince)
 	if wait <= 0 {
 		err := r.send(context.Background()) // a turn that a shutdown cuts is told too
 		if err == nil {
@@ -164,6 +166,7 @@ func (r *relay) advance() {
 	r.timer = time.AfterFunc(wait, func() { r.recorder.then(r.advance) })
 }
 
+// send swaps each held event for the owners' copies, and gives each waiting prompt its cards.
 func (r *relay) send(ctx context.Context) error {
 	for len(r.held) > 0 {
 		h := r.held[0]
@@ -225,12 +228,12 @@ func (r *relay) address(ctx context.Context, e turn.Event) (copies []turn.Event)
 	events := []turn.Event{e}
 	if e.Kind == turn.Answered || e.Kind == turn.Ended {
 		recorded, _ := r.engine.store.Events(ctx, t) // failing that, a file may be sent twice
-		files := newCourier(r.engine, r.place)
+		files := newFileSender(r.engine, r.place)
 		files.recall(t.ID, recorded)
 		events = files.attachFiles(events)
 	}
 	if e.Kind == turn.Ended && t.Thread != "" {
-		end := events[0].End // the courier's copy
+		end := events[0].End // attachFiles has copied it
 		end.Actions = append(slices.Clip(end.Actions), turn.Action{
 			Label: r.botSay().Away.ContinueHere, Text: strings.Join([]string{"/resume", r.place.id, t.Thread}, " "), Again: true,
 		})
@@ -257,6 +260,7 @@ func (r *relay) turnOf(ctx context.Context, e turn.Event) (t store.Turn) {
 	return t
 }
 
+// owners returns the routes to those who are to be told, for messages about a request.
 func (r *relay) owners(request string) []string {
 	if addresses, serving := r.engine.serving().(Addresses); serving {
 		return addresses.OwnerRoutes(r.place.key.Project, r.engine.Mask(request))

@@ -16,8 +16,8 @@ import (
 	"fcb/runner/turn"
 )
 
-// Parcel is what a script sends into a chat.
-type Parcel struct {
+// ScriptMessage is what a script sends into a chat.
+type ScriptMessage struct {
 	ID      string   `json:"id"` // a repeat in the same session does nothing
 	Session string   `json:"session"`
 	Text    string   `json:"text,omitempty"`
@@ -32,14 +32,14 @@ const (
 	shownBytes = 1500
 )
 
-// key is the id under which the engine knows a parcel.
-func (s Parcel) key() string {
+// key is the id under which the engine knows it.
+func (s ScriptMessage) key() string {
 	return fmt.Sprintf("%s%.12x", sentPrefix, sha256.Sum256(fmt.Appendf(nil, "%q %q %t", s.Session, s.ID, s.Notify)))
 }
 
 // Send posts a script's text and files in a chat and, unless they are only to notify, gives
 // them a turn of their own there. It returns once that is on disk. Its refusals are for the script.
-func (e *Engine) Send(ctx context.Context, s Parcel) error {
+func (e *Engine) Send(ctx context.Context, s ScriptMessage) error {
 	p, err := e.place(s.Session)
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func (e *Engine) Send(ctx context.Context, s Parcel) error {
 	if repeat, err := e.wasSent(ctx, s); repeat || err != nil {
 		return err
 	}
-	if err := e.checkParcel(ctx, p, s); err != nil {
+	if err := e.checkScriptMessage(ctx, p, s); err != nil {
 		return err
 	}
 	w, err := e.workspace(ctx, p)
@@ -68,7 +68,7 @@ func (e *Engine) Send(ctx context.Context, s Parcel) error {
 }
 
 // wasSent comes before any check, since a repeat is no fault even if its files are gone.
-func (e *Engine) wasSent(ctx context.Context, s Parcel) (repeat bool, err error) {
+func (e *Engine) wasSent(ctx context.Context, s ScriptMessage) (repeat bool, err error) {
 	if s.Notify {
 		_, repeat, err = e.store.Outcome(ctx, s.key())
 	} else {
@@ -77,7 +77,7 @@ func (e *Engine) wasSent(ctx context.Context, s Parcel) (repeat bool, err error)
 	return repeat, err
 }
 
-func (e *Engine) checkParcel(ctx context.Context, p place, s Parcel) error {
+func (e *Engine) checkScriptMessage(ctx context.Context, p place, s ScriptMessage) error {
 	row, _, err := e.store.Session(ctx, p.id)
 	switch limit := min(p.config.Current().Media.MaxAttachments, MaxImages); {
 	case err != nil:
@@ -96,8 +96,8 @@ func (e *Engine) checkParcel(ctx context.Context, p place, s Parcel) error {
 	return nil
 }
 
-// notify owes the chat a parcel's text and files.
-func (e *Engine) notify(ctx context.Context, s Parcel, files scriptFiles, posted turn.Event) error {
+// notify owes the chat a message's text and files.
+func (e *Engine) notify(ctx context.Context, s ScriptMessage, files scriptFiles, posted turn.Event) error {
 	var events []turn.Event
 	if strings.TrimSpace(s.Text) != "" {
 		text := posted
@@ -120,8 +120,8 @@ func (e *Engine) notify(ctx context.Context, s Parcel, files scriptFiles, posted
 	})
 }
 
-// request stores a parcel as a message for Codex, together with the notice that shows it in the chat.
-func (e *Engine) request(ctx context.Context, p place, s Parcel, files scriptFiles, posted turn.Event) error {
+// request stores a message as an input for Codex, together with the notice that shows it in the chat.
+func (e *Engine) request(ctx context.Context, p place, s ScriptMessage, files scriptFiles, posted turn.Event) error {
 	box, release, err := e.sessions.acquire(ctx, p.id)
 	if err != nil {
 		return err

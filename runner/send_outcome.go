@@ -10,39 +10,38 @@ import (
 	"fcb/runner/turn"
 )
 
-// fate is what has become of a script's request. It is stored, so that a repeat can learn it too.
-type fate struct {
+// sendResult is what has become of a script's request. It is stored, so that a repeat can learn it too.
+type sendResult struct {
 	Turn    string `json:"turn,omitempty"`    // that heard it, or ended before it could
 	Dropped string `json:"dropped,omitempty"` // or else why it has none
 }
 
-// fatesIn returns the changes that store what one step of a session has done with scripts' requests.
-func fatesIn(events []turn.Event) (changes []store.Change) {
+// sendResultsIn returns the changes that store what one step of a session has done with scripts' requests.
+func sendResultsIn(events []turn.Event) (changes []store.Change) {
 	for i, e := range events {
 		var input string
-		var f fate
+		var result sendResult
 		switch {
 		case e.Kind == turn.Heard:
-			input, f.Turn = e.Message.ID, e.Turn
-		case e.Kind == turn.Noticed && e.Notice.Actions == nil: // one that is offered may yet run
-			input, f.Dropped = e.Notice.Input, e.Notice.Text
-			if end := slices.IndexFunc(events[i:], isEnd); end >= 0 && e.Route == "" { // the chat learns why from that
-				f = fate{Turn: events[i+end].Turn}
+			input, result.Turn = e.Message.ID, e.Turn
+		case e.Kind == turn.Noticed && e.Notice.Actions == nil: // with buttons it is on offer, and may yet run
+			input, result.Dropped = e.Notice.Input, e.Notice.Text
+			// A notice without a route leaves it to the turn's end to say why.
+			if end := slices.IndexFunc(events[i:], isEnd); end >= 0 && e.Route == "" {
+				result = sendResult{Turn: events[i+end].Turn}
 			}
 		}
 		if strings.HasPrefix(input, sentPrefix) {
-			outcome, _ := json.Marshal(f) // strings always encode
+			outcome, _ := json.Marshal(result) // strings always encode
 			changes = append(changes, store.Done{Key: input, Outcome: outcome})
 		}
 	}
 	return changes
 }
 
-func isEnd(e turn.Event) bool { return e.Kind == turn.Ended }
-
 // Await waits until the request that Send has stored is over, and returns its turn's answers,
-// files, notices and end. If it gets no turn, that is a Refusal. It is no terminal: it watches nothing.
-func (e *Engine) Await(ctx context.Context, s Parcel) ([]turn.Event, error) {
+// files, notices and end. If it gets no turn, that is a Refusal. The caller does not count as a terminal that watches.
+func (e *Engine) Await(ctx context.Context, s ScriptMessage) ([]turn.Event, error) {
 	box, release, err := e.sessions.acquire(ctx, s.Session)
 	if err != nil {
 		return nil, err
@@ -65,28 +64,28 @@ func (e *Engine) Await(ctx context.Context, s Parcel) ([]turn.Event, error) {
 
 // outcome returns nothing while a request waits or runs.
 func (e *Engine) outcome(ctx context.Context, id string) ([]turn.Event, error) {
-	in, _, err := e.store.Input(ctx, id) // first, since its fate is stored no later than its state
+	in, _, err := e.store.Input(ctx, id) // first, since its result is stored no later than its state
 	if err != nil || in.State == store.Queued || in.State == store.Submitted {
 		return nil, err
 	}
 	if in.State == store.Offered {
 		return nil, Refusal("the request has waited for over an hour, so it was not run; its chat has a button that runs it")
 	}
-	f := fate{Dropped: "the request was dropped before it ran, as by /stop or /new in its chat"}
+	result := sendResult{Dropped: "the request was dropped before it ran, as by /stop or /new in its chat"}
 	if in.State == store.Heard {
-		f.Dropped = "Codex has had the request, but fcb died before it saw a turn for it"
+		result.Dropped = "Codex has had the request, but fcb died before it saw a turn for it"
 	}
 	stored, found, err := e.store.Outcome(ctx, id)
 	if found {
-		err = json.Unmarshal(stored, &f)
+		err = json.Unmarshal(stored, &result)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if f.Turn == "" {
-		return nil, Refusal(f.Dropped)
+	if result.Turn == "" {
+		return nil, Refusal(result.Dropped)
 	}
-	turns, err := e.store.Turns(ctx, f.Turn, 1)
+	turns, err := e.store.Turns(ctx, result.Turn, 1)
 	switch {
 	case err != nil:
 		return nil, err

@@ -55,7 +55,8 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (*Stack, error)
 
 func (s *Stack) open(ctx context.Context, cfg *config.Config, opts Options) (err error) {
 	s.Config = cfg
-	if s.Store, err = store.Open(ctx, cfg.DatabasePath()); err != nil {
+	s.Store, err = store.Open(ctx, cfg.DatabasePath())
+	if err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.Store.Close)
@@ -67,7 +68,8 @@ func (s *Stack) open(ctx context.Context, cfg *config.Config, opts Options) (err
 	if err != nil {
 		return err
 	}
-	if s.gateway, err = gateway.StartLoopback(listener, token, nil, opts.Log); err != nil {
+	s.gateway, err = gateway.StartLoopback(listener, token, nil, opts.Log)
+	if err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.gateway.Close)
@@ -76,7 +78,8 @@ func (s *Stack) open(ctx context.Context, cfg *config.Config, opts Options) (err
 	}
 
 	engine.Gateway = runner.Gateway{URL: s.gateway.URL, Token: token}
-	if s.Engine, err = runner.New(engine); err != nil {
+	s.Engine, err = runner.New(engine)
+	if err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.Engine.Close)
@@ -89,7 +92,8 @@ func (s *Stack) gatewayPort(engine *runner.Options, serve bool) (_ net.Listener,
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		return listener, rand.Text(), err
 	}
-	if engine.Survivors, err = runner.FindSurvivors(*engine); err != nil {
+	engine.Survivors, err = runner.FindSurvivors(*engine)
+	if err != nil {
 		return nil, "", err
 	}
 	s.closers = append(s.closers, engine.Survivors.Close)

@@ -188,7 +188,10 @@ func (s *Server) apply(r *request, rt route, fault Fault) (out any, err *Error) 
 	err = fault.refusal(r.Endpoint)
 	if err != nil {
 		r.Injected = true
-	} else if err = s.admit(r, rt); err == nil {
+	} else {
+		err = s.admit(r, rt)
+	}
+	if err == nil {
 		out, err = rt.handle(r)
 	}
 	if err != nil {

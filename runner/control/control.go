@@ -56,11 +56,11 @@ type Bot struct {
 
 // request holds the arguments of any method.
 type request struct {
-	Session  string        `json:"session,omitempty"`
-	Turn     string        `json:"turn,omitempty"`
-	Input    runner.Input  `json:"input,omitzero"`
-	Decision turn.Decision `json:"decision,omitzero"`
-	Parcel   runner.Parcel `json:"parcel,omitzero"`
+	Session  string               `json:"session,omitempty"`
+	Turn     string               `json:"turn,omitempty"`
+	Input    runner.Input         `json:"input,omitzero"`
+	Decision turn.Decision        `json:"decision,omitzero"`
+	Script   runner.ScriptMessage `json:"script,omitzero"`
 }
 
 // failure is an error on the wire, with what callers branch on.

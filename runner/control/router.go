@@ -33,7 +33,8 @@ func (r *Router) engine(ctx context.Context, session string) runner.Client {
 	engine, known := r.chosen.Load(session)
 	if !known {
 		key, _ := runner.ParseKey(session) // the engine says what is wrong with a bad one
-		if engine = r.own; r.servedProjects(ctx)[key.Project] {
+		engine = r.own
+		if r.servedProjects(ctx)[key.Project] {
 			engine = r.server
 		}
 		engine, _ = r.chosen.LoadOrStore(session, engine)

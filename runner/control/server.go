@@ -41,8 +41,8 @@ type Server struct {
 // Engine is that of `fcb serve`, which scripts use too.
 type Engine interface {
 	runner.Client
-	Send(context.Context, runner.Parcel) error
-	Await(context.Context, runner.Parcel) ([]turn.Event, error)
+	Send(context.Context, runner.ScriptMessage) error
+	Await(context.Context, runner.ScriptMessage) ([]turn.Event, error)
 }
 
 // Service is `fcb serve`, apart from its engine.
@@ -67,15 +67,15 @@ func Listen(cfg *config.Config, engine Engine, service Service, version string) 
 	open, stop := context.WithCancel(context.Background())
 	mux := routes(engine)
 	route(mux, "watch", func(ctx context.Context, w http.ResponseWriter, r request) error {
-		ctx, cancel := while(ctx, open)
+		ctx, cancel := untilClosed(ctx, open)
 		defer cancel()
 		return watch(ctx, w, engine, r.Session)
 	})
-	handle(mux, "send", func(ctx context.Context, r request) (any, error) { return nil, engine.Send(ctx, r.Parcel) })
+	handle(mux, "send", func(ctx context.Context, r request) (any, error) { return nil, engine.Send(ctx, r.Script) })
 	handle(mux, "await", func(ctx context.Context, r request) ([]turn.Event, error) {
-		ctx, cancel := while(ctx, open)
+		ctx, cancel := untilClosed(ctx, open)
 		defer cancel()
-		return engine.Await(ctx, r.Parcel)
+		return engine.Await(ctx, r.Script)
 	})
 	handle(mux, "status", func(ctx context.Context, _ request) (Status, error) {
 		sessions, err := engine.Sessions(ctx)
@@ -91,8 +91,8 @@ func Listen(cfg *config.Config, engine Engine, service Service, version string) 
 	return s, nil
 }
 
-// while ends a call with the server, since Close would wait for it in vain.
-func while(call, open context.Context) (context.Context, context.CancelFunc) {
+// untilClosed ends a call with the server, since Close would wait for it in vain.
+func untilClosed(call, open context.Context) (context.Context, context.CancelFunc) {
 	call, cancel := context.WithCancel(call)
 	stop := context.AfterFunc(open, cancel)
 	return call, func() { stop(); cancel() }

@@ -95,7 +95,8 @@ func (s *State) Apply(e Event) {
 		s.item(ReasoningBlock, e.Item, e.Time).finish(e.Time, e.Text)
 	case e.Kind == ToolUpdated && e.Tool != nil:
 		b := s.item(ToolBlock, e.Item, e.Time)
-		if b.Tool = e.Tool; e.Tool.Status != Running {
+		b.Tool = e.Tool
+		if e.Tool.Status != Running {
 			b.finish(e.Time, e.Tool.Output)
 		}
 	case e.Kind == OutputDelta:
