@@ -13,7 +13,7 @@ import (
 // Bounds on one session's background.
 const (
 	MaxRecords     = 200
-	MaxRecordBytes = 16 << 10
+	maxRecordBytes = 16 << 10
 )
 
 // Record is a group message that was not addressed to the bot.
@@ -44,8 +44,8 @@ type File struct {
 // AddBackground keeps a record, unless it is there already or is one of fcb's
 // own messages. Past MaxRecords, the oldest is dropped.
 func AddBackground(tx *store.Tx, r Record) error {
-	if len(r.Text) > MaxRecordBytes {
-		r.Text = strings.ToValidUTF8(r.Text[:MaxRecordBytes], "") + "…"
+	if len(r.Text) > maxRecordBytes {
+		r.Text = strings.ToValidUTF8(r.Text[:maxRecordBytes], "") + "…"
 	}
 	files, err := json.Marshal(r.Files)
 	if err != nil {

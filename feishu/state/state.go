@@ -135,8 +135,8 @@ CREATE TABLE feishu_peers ( -- whom each private chat is with
 const (
 	// InboxAge is how long a message is recognised when it comes again.
 	InboxAge = 8 * 24 * time.Hour
-	// BackgroundAge is how long group talk waits for a request.
-	BackgroundAge = 30 * 24 * time.Hour
+	// backgroundAge is how long group talk waits for a request.
+	backgroundAge = 30 * 24 * time.Hour
 	// sentAge outlasts an answer that stays owed through a month without quota.
 	sentAge = 60 * 24 * time.Hour
 )
@@ -146,8 +146,8 @@ func Prune(tx *store.Tx, now time.Time) error {
 	for query, age := range map[string]time.Duration{
 		`DELETE FROM feishu_inbox WHERE at < ? AND body IS NULL`:   InboxAge,
 		`DELETE FROM feishu_gaps WHERE opened < ?`:                 InboxAge,
-		`DELETE FROM feishu_background WHERE at < ?`:               BackgroundAge,
-		`DELETE FROM feishu_chats WHERE last < ? AND thread != ''`: BackgroundAge,
+		`DELETE FROM feishu_background WHERE at < ?`:               backgroundAge,
+		`DELETE FROM feishu_chats WHERE last < ? AND thread != ''`: backgroundAge,
 		`DELETE FROM feishu_sent WHERE at < ?`:                     sentAge,
 		`DELETE FROM feishu_answers WHERE at < ?`:                  sentAge,
 		`DELETE FROM feishu_cards WHERE at < ?`:                    sentAge,

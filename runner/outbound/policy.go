@@ -23,9 +23,9 @@ import (
 
 // Reasons for a refusal.
 var (
-	ErrOutside = errors.New("it is outside the project and the allowed media folders")
-	ErrSecret  = errors.New("it may hold a secret")
-	ErrURL     = errors.New("fcb does not fetch URLs")
+	errOutside = errors.New("it is outside the project and the allowed media folders")
+	errSecret  = errors.New("it may hold a secret")
+	errURL     = errors.New("fcb does not fetch URLs")
 )
 
 // Policy checks files, and keeps the copies that wait for delivery.
@@ -88,12 +88,12 @@ func read(ref, base string, allowed []string, hidden func(path string) bool, lim
 			continue
 		}
 		if hidden(file.Path) || sandbox.IsCredential(file.Path) || isEnvFile(file.Name) {
-			return file, ErrSecret
+			return file, errSecret
 		}
 		file.Content, err = readBeneath(dir, rel, limit)
 		return file, err
 	}
-	return file, ErrOutside
+	return file, errOutside
 }
 
 // locate returns the path that ref names, free of links.
@@ -101,7 +101,7 @@ func locate(base, ref string) (string, error) {
 	if strings.Contains(ref, "://") {
 		location, err := url.Parse(ref)
 		if err != nil || location.Scheme != "file" {
-			return "", ErrURL
+			return "", errURL
 		}
 		ref = location.Path
 	}
@@ -126,7 +126,7 @@ func (p *Policy) CheckContent(content []byte) error {
 	case int64(len(content)) > limit:
 		return fmt.Errorf("it is larger than %.4g MB", float64(limit)/(1<<20))
 	case p.masker.In(string(content)):
-		return ErrSecret
+		return errSecret
 	}
 	return nil
 }
