@@ -52,14 +52,10 @@ func HearAnswers(tx *store.Tx, r Route, by time.Time) error {
 }
 
 func firstAnswer(ctx context.Context, db *store.Store, where string, args ...any) (Answer, error) {
-	all, err := store.Collect(ctx, db, func(rows *sql.Rows, a *Answer) error {
+	return first(store.Collect(ctx, db, func(rows *sql.Rows, a *Answer) error {
 		var at int64
 		err := rows.Scan(&a.Message, &a.Session, &a.Turn, &at)
 		a.Time = time.UnixMilli(at)
 		return err
-	}, `SELECT message, session, turn, answer.at FROM feishu_answers AS answer JOIN feishu_sent USING (uuid) WHERE `+where+` LIMIT 1`, args...)
-	if len(all) == 0 {
-		return Answer{}, err
-	}
-	return all[0], err
+	}, `SELECT message, session, turn, answer.at FROM feishu_answers AS answer JOIN feishu_sent USING (uuid) WHERE `+where+` LIMIT 1`, args...))
 }

@@ -19,16 +19,12 @@ type Send struct {
 
 // FindSend looks up a uuid.
 func FindSend(ctx context.Context, db *store.Store, uuid string) (Send, error) {
-	all, err := store.Collect(ctx, db, func(rows *sql.Rows, s *Send) error {
+	return first(store.Collect(ctx, db, func(rows *sql.Rows, s *Send) error {
 		var at int64
 		err := rows.Scan(&at, &s.Message)
 		s.Tried = time.UnixMilli(at)
 		return err
-	}, `SELECT at, coalesce(message, '') FROM feishu_sent WHERE uuid = ?`, uuid)
-	if len(all) == 0 {
-		return Send{}, err
-	}
-	return all[0], err
+	}, `SELECT at, coalesce(message, '') FROM feishu_sent WHERE uuid = ?`, uuid))
 }
 
 // BeginSend notes that a message is about to be sent.
@@ -93,11 +89,7 @@ func OpenCards(ctx context.Context, db *store.Store) ([]Card, error) {
 
 // FindCard returns the open card with a uuid, or the zero Card.
 func FindCard(ctx context.Context, db *store.Store, uuid string) (Card, error) {
-	all, err := store.Collect(ctx, db, scanCard, selectCards+`WHERE uuid = ?`, uuid)
-	if len(all) == 0 {
-		return Card{}, err
-	}
-	return all[0], err
+	return first(store.Collect(ctx, db, scanCard, selectCards+`WHERE uuid = ?`, uuid))
 }
 
 const selectCards = `SELECT uuid, session, route, turn, entity, prompt, at FROM feishu_cards `

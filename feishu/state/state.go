@@ -160,12 +160,16 @@ func Prune(tx *store.Tx, now time.Time) error {
 }
 
 // lookup returns the single value that a query selects, or the zero value.
-func lookup[T any](ctx context.Context, db *store.Store, query string, args ...any) (value T, _ error) {
-	all, err := column[T](ctx, db, query, args...)
-	if len(all) > 0 {
-		value = all[0]
+func lookup[T any](ctx context.Context, db *store.Store, query string, args ...any) (T, error) {
+	return first(column[T](ctx, db, query, args...))
+}
+
+// first returns the first of a query's rows, or the zero value.
+func first[T any](rows []T, err error) (row T, _ error) {
+	if len(rows) > 0 {
+		row = rows[0]
 	}
-	return value, err
+	return row, err
 }
 
 func column[T any](ctx context.Context, db *store.Store, query string, args ...any) ([]T, error) {

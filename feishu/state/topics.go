@@ -34,16 +34,12 @@ func TopicOf(ctx context.Context, db *store.Store, r Route) (Topic, error) {
 }
 
 func firstTopic(ctx context.Context, db *store.Store, clauses string, args ...any) (Topic, error) {
-	all, err := store.Collect(ctx, db, func(rows *sql.Rows, t *Topic) (err error) {
+	return first(store.Collect(ctx, db, func(rows *sql.Rows, t *Topic) (err error) {
 		var route string
 		if err := rows.Scan(&t.ID, &t.Request, &route); err != nil {
 			return err
 		}
 		t.Route, err = ParseRoute(route)
 		return err
-	}, `SELECT id, request, route FROM feishu_topics `+clauses, args...)
-	if len(all) == 0 {
-		return Topic{}, err
-	}
-	return all[0], err
+	}, `SELECT id, request, route FROM feishu_topics `+clauses, args...))
 }
