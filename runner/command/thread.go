@@ -75,19 +75,17 @@ func resumeThread(ctx context.Context, c *call) (api.Reply, error) {
 	return c.switchTo(ctx, threads[0])
 }
 
-// continueHere has an owner's private chat go on with a thread of another session.
-// A task's has its worktree there, so the chat goes over to that session instead.
+// continueHere has an owner's private chat go on with a thread of another session, in that session's project.
+// A task's thread needs its worktree, so the chat enters the task instead.
 func (c *call) continueHere(ctx context.Context, from api.Key, thread string) (api.Reply, error) {
 	bot := c.env.Config.BotOf(from.Project)
-	if !c.Owner || c.Route == "" || c.key.Place != api.Private || from.Project != c.key.Project || bot == nil {
+	if !c.Owner || c.Route == "" || c.key.Place != api.Private || bot == nil || bot != c.env.Config.BotOf(c.key.Project) {
 		return refuse(c.say.Away.PrivateOnly)
 	}
 	own := api.Key{Project: from.Project, Place: api.Private, Chat: c.key.Chat}
 	chat := api.Key{Project: bot.Name, Place: api.Private, Chat: c.key.Chat}
 	choose := store.ChooseProject{Chat: chat.String(), Project: from.Project}
-	tree := from
-	tree.Job = ""
-	task, inTask, err := c.env.Store.Task(ctx, tree.String())
+	task, inTask, err := c.env.Store.Task(ctx, from.WithoutJob().String())
 	if err != nil {
 		return api.Reply{}, err
 	}
