@@ -226,3 +226,49 @@ func TestAFormerOwnerCannotGoOnInTheTaskOfAnotherChat(t *testing.T) {
 	anns.WaitAnswer("heard: at home")
 	s.count(anns, 0, "heard: what was the plan?")
 }
+
+func TestTheEndOfATerminalsBackgroundCommandGoesToTheOwners(t *testing.T) {
+	s := newScene(t, "en")
+	s.restart()
+	gate := s.newGate()
+	command := strings.TrimPrefix(gate.request(), "run ")
+	s.leave(local("main"), `call exec_command {"yield_time_ms":250,"cmd":"`+command+`"}`, turn.Ended)
+	gate.open()
+	s.until("the command to end", func(ctx context.Context) bool {
+		info, err := s.client.Session(ctx, local("main"))
+		return err == nil && info.Background == 0
+	})
+	s.restart()
+	report := s.chat.WaitButton("Hand to Codex")
+	s.count(s.chat, 1, "42nd", runnertest.Project+" · terminal · call exec_command")
+
+	s.click(report, s.Owner, "Hand to Codex")
+	s.chat.WaitAnswer("heard: ")
+	if requests := s.Model.Requests(); !requests[len(requests)-1].Contains(`"exitStatus":0,"output":"42nd`) {
+		t.Errorf("the output has not reached the model:\n%s", s.chat)
+	}
+	s.Feishu.AssertNoRefusals()
+}
+
+func TestOnlyAnOwnerContinuesAConversationAndOnlyInPrivate(t *testing.T) {
+	s := newScene(t, "en")
+	s.AddToBot("pay")
+	bob := s.Feishu.NewUser("Bob")
+	s.project.Feishu.AllowFrom = []string{bob.OpenID(s.Bot)}
+	bobs, group := s.Feishu.Private(bob, s.Bot), s.Feishu.Group("team", s.Owner, s.Bot)
+	s.restart()
+	const terminal = "pay:local:main"
+	s.leave(terminal, "the plan", turn.Ended)
+	info, err := s.client.Session(t.Context(), terminal)
+	s.must(err)
+
+	resume := "/resume " + terminal + " " + info.Thread
+	bobs.Say(bob, resume)
+	bobs.WaitAnswer("Only an owner")
+	group.Say(s.Owner, resume, ft.Mention(s.Bot))
+	group.WaitAnswer("only in a private chat")
+	s.chat.Say(s.Owner, resume)
+	s.chat.WaitAnswer("Resumed: the plan")
+	s.chat.Say(s.Owner, "/whoami")
+	s.chat.WaitAnswer("pay:p2p:" + s.chat.ID)
+}
