@@ -25,7 +25,7 @@ var awayEnglish = Away{
 	InChatWith:    "For a script or a schedule in the private chat with %s",
 	ContinueHere:  "Continue here",
 	PrivateOnly:   "Only an owner can continue that conversation, and only in a private chat.",
-	NoLongerOwner: "Only an owner can work in this task. Send /tasks off to return to your own conversation.",
+	NoLongerOwner: "Only an owner can continue that conversation. Send /tasks off to return to your own.",
 	NotKept:       "That conversation is no longer kept. Reply to its answer to go on from there.",
 }
 
@@ -39,6 +39,6 @@ var awayChinese = Away{
 	InChatWith:    "来自与 %s 的私聊中的脚本或定时消息",
 	ContinueHere:  "在这里继续",
 	PrivateOnly:   "只有所有者可以在私聊中继续该对话。",
-	NoLongerOwner: "只有所有者可以使用此任务。发送 /tasks off 可回到你自己的对话。",
+	NoLongerOwner: "只有所有者可以继续该对话。发送 /tasks off 可回到你自己的对话。",
 	NotKept:       "该对话已不再保留。可以回复它的回答，从那里继续。",
 }
