@@ -53,7 +53,7 @@ func Create(ctx context.Context, src Source) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	zipped := gzip.NewWriter(file)
+	zipped, _ := gzip.NewWriterLevel(file, gzip.BestSpeed) // the level is valid
 	archive := tar.NewWriter(zipped)
 	err = errors.Join(add(archive, snapshot, filepath.Base(src.Config.DatabasePath())), src.addHome(ctx, archive, scratch))
 	if err := errors.Join(err, archive.Close(), zipped.Close(), file.Sync(), file.Close()); err != nil {
