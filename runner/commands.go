@@ -38,6 +38,10 @@ func (e *Engine) commands(p place) command.Env {
 // commandEngine is the engine as commands see it.
 type commandEngine struct{ *Engine }
 
+func (e commandEngine) BusySessions(ctx context.Context) ([]Session, error) {
+	return e.busySessions(ctx)
+}
+
 func (e commandEngine) ThreadsFor(ctx context.Context, key string, owner bool) ([]Thread, error) {
 	return e.threads(ctx, key, owner)
 }

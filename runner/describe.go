@@ -47,18 +47,39 @@ func (e *Engine) Sessions(ctx context.Context) ([]Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	return e.describeAll(ctx, rows)
+}
+
+// busySessions is Sessions for those that have something to do, and does not read the others.
+func (e *Engine) busySessions(ctx context.Context) ([]Session, error) {
+	var open []string
+	for _, box := range e.sessions.all() {
+		open = append(open, box.place.id)
+	}
+	rows, err := e.store.SessionsWithJobsOr(ctx, open)
+	if err != nil {
+		return nil, err
+	}
+	all, err := e.describeAll(ctx, rows)
+	return slices.DeleteFunc(all, func(s Session) bool { return !s.Busy() }), err
+}
+
+// describeAll describes stored sessions, and any that have had nothing but a scheduled message.
+func (e *Engine) describeAll(ctx context.Context, rows []store.Session) ([]Session, error) {
 	jobs, err := e.store.JobCounts(ctx)
-	for _, key := range slices.Sorted(maps.Keys(jobs)) { // a session may have had nothing but a scheduled message
-		if !slices.ContainsFunc(rows, func(row store.Session) bool { return row.Key == key }) {
-			rows = append(rows, store.Session{Key: key})
-		}
+	unstored := maps.Clone(jobs)
+	for _, row := range rows {
+		delete(unstored, row.Key)
+	}
+	for _, key := range slices.Sorted(maps.Keys(unstored)) {
+		rows = append(rows, store.Session{Key: key})
 	}
 	open, tasksErr := e.store.OpenTasks(ctx)
 	tasks := make(map[string]store.Task)
 	for _, task := range open {
 		tasks[task.Session] = task
 	}
-	var all []Session
+	all := make([]Session, 0, len(rows))
 	for _, row := range rows {
 		if info, worthListing := e.describe(row, jobs[row.Key]); worthListing {
 			info.Task, info.Branch = tasks[row.Key].Title, tasks[row.Key].Branch

@@ -112,7 +112,8 @@ func (s *stage) fillSessions(n int) {
 			_, received := state.Receive(tx, s.Bot.ID, id, session, nil, now)
 			_, added := tx.AddInput(store.Input{ID: id, Session: session, State: store.Heard})
 			talk := state.Record{Session: session, Message: id, Time: now, Text: "some talk"}
-			if err := errors.Join(received, added, putTurn(tx, session, id, 10), state.AddBackground(tx, talk)); err != nil {
+			charge := store.Charge{CodexTurn: id, Turn: id, Session: session, Started: now, Model: "m", Payer: store.Payer{ID: fmt.Sprint("ou_", i%50), Name: "Someone"}}
+			if err := errors.Join(received, added, charge.Apply(tx), putTurn(tx, session, id, 10), state.AddBackground(tx, talk)); err != nil {
 				return err
 			}
 		}

@@ -68,6 +68,9 @@ func BenchmarkSlash(b *testing.B) {
 			timeCommand(s, "fcb/send-wait", 5, nil, "send", "--session", key, "--wait", "-m", "hello")
 			timeCommand(s, "fcb/chat", 5, nil, "chat", "--session", "x", "-m", "hello")
 			timeCommand(s, "fcb/reload", 5, nil, "reload")
+			for _, text := range []string{"/stop all", "/start all"} {
+				timeCommand(s, text[1:], 1, nil, "chat", "--session", key, "-m", text)
+			}
 			timeCommand(s, "fcb/restart", 3, nil, "restart")
 		})
 	}

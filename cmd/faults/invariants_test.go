@@ -249,11 +249,10 @@ func (s *simulation) checkCards() {
 }
 
 func (s *simulation) runningCards() (running []feishutest.Message) {
-	jobs := engineWords.Jobs
-	lasting := []string{engineWords.Continue, jobs.Run, jobs.Pause, jobs.Resume, jobs.Cancel}
+	waits := func(b feishutest.Button) bool { return b.Label == cardWords.Stop || b.Label == cardWords.AllowOnce }
 	for _, r := range s.rooms {
 		running = append(running, slices.DeleteFunc(r.shown(), func(m feishutest.Message) bool {
-			return !m.Streaming && !slices.ContainsFunc(m.Buttons, func(b feishutest.Button) bool { return !slices.Contains(lasting, b.Label) })
+			return !m.Streaming && !slices.ContainsFunc(m.Buttons, waits)
 		})...)
 	}
 	return running

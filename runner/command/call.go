@@ -22,6 +22,7 @@ import (
 type Engine interface {
 	Session(ctx context.Context, key string) (api.Session, error)
 	Sessions(ctx context.Context) ([]api.Session, error)
+	BusySessions(ctx context.Context) ([]api.Session, error)
 	// ThreadsFor lists a session's own threads and, for an owner, the others in its project.
 	ThreadsFor(ctx context.Context, key string, owner bool) ([]api.Thread, error)
 	// Order changes a session, unless that was done under the same key before. See session.Order.

@@ -96,11 +96,11 @@ func showStatus(ctx context.Context, c *call) (api.Reply, error) {
 
 // otherWork lists the other sessions that have something to do, those that run first.
 func (c *call) otherWork(ctx context.Context, shown []api.Session) (string, error) {
-	all, err := c.env.Engine.Sessions(ctx)
+	all, err := c.env.Engine.BusySessions(ctx)
 	all = slices.DeleteFunc(all, func(s api.Session) bool {
 		return slices.ContainsFunc(shown, func(known api.Session) bool { return known.Key == s.Key })
 	})
-	busy := append(running(all), slices.DeleteFunc(all, func(s api.Session) bool { return s.Running != "" || !s.Busy() })...)
+	busy := append(running(all), slices.DeleteFunc(all, func(s api.Session) bool { return s.Running != "" })...)
 	if len(busy) == 0 {
 		return c.say.NothingElse, err
 	}

@@ -100,6 +100,13 @@ func (s *Store) Sessions(ctx context.Context) ([]Session, error) {
 	return Collect(ctx, s, scanSession, selectSessions+`ORDER BY active DESC, key`)
 }
 
+// SessionsWithJobsOr is Sessions for those that have a scheduled message or one of the keys.
+func (s *Store) SessionsWithJobsOr(ctx context.Context, keys []string) ([]Session, error) {
+	list, _ := json.Marshal(keys) // strings always encode
+	return Collect(ctx, s, scanSession, selectSessions+`WHERE key IN (SELECT value FROM json_each(?) UNION SELECT DISTINCT session FROM jobs)
+		ORDER BY active DESC, key`, string(list))
+}
+
 // Unfinished lists the sessions that have a running turn, a pending input or a background command.
 func (s *Store) Unfinished(ctx context.Context) ([]string, error) {
 	return Collect(ctx, s, scanString, `
