@@ -3,6 +3,7 @@ package scripttest
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -271,4 +272,30 @@ func TestOnlyAnOwnerContinuesAConversationAndOnlyInPrivate(t *testing.T) {
 	s.chat.WaitAnswer("Resumed: the plan")
 	s.chat.Say(s.Owner, "/whoami")
 	s.chat.WaitAnswer("pay:p2p:" + s.chat.ID)
+}
+
+func TestWhatIsStillOwedSkipsAnOwnerWhoIsRemoved(t *testing.T) {
+	s := newScene(t, "en")
+	ann, anns := s.addOwner("Ann")
+	s.restart()
+	heal := s.Feishu.Fail(ft.Fault{Status: 503}, ft.SendMessage)
+	for name, text := range map[string]string{"answer": "the plan", "approval": "escalate echo the plan"} {
+		s.must(s.client.Submit(t.Context(), runner.Input{Session: local(name), Text: text}))
+	}
+	s.Feishu.Wait("both to be tried for Ann", func() bool {
+		tried := func(text string) bool {
+			return slices.ContainsFunc(s.Feishu.Calls(), func(call ft.Call) bool {
+				return strings.Contains(call.Body, ann.OpenID(s.Bot)) && strings.Contains(call.Body, text)
+			})
+		}
+		return tried("heard: the plan") && tried("Allow once")
+	})
+	s.project.Feishu.Owners = s.project.Feishu.Owners[:1]
+	s.launch(s.Command("reload")).expect(0, "")
+	heal()
+	s.chat.WaitAnswer("heard: the plan")
+	s.chat.WaitButton("Allow once").Click(s.Owner, "Allow once")
+	s.chat.WaitAnswer("ran: ")
+	s.count(anns, 0, "the plan")
+	s.Feishu.AssertNoRefusals()
 }

@@ -73,7 +73,7 @@ func New(ctx context.Context, o Options) (*Delivery, error) {
 		return nil, err
 	}
 	records := &records{bot: b, scope: scope, budget: d.Budget}
-	sender := &sender{bot: b, records: records}
+	sender := &sender{bot: b, gate: o.Gate, records: records}
 	editor := &editor{bot: b, sender: sender, records: records, clicks: d.Clicks}
 	orphans := new(orphans)
 	d.courier = &courier{

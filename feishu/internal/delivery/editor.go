@@ -86,7 +86,8 @@ func (e *editor) finish(ctx context.Context, c *liveCard, m card.Message) error 
 			return e.endStream(ctx, c, m)
 		}
 		// Only sending it again can tell the id of a card whose response was lost.
-		if err := e.sender.send(ctx, &c.envelope, api.CardContent(m.Card()), false); err != nil {
+		err := e.sender.send(ctx, &c.envelope, api.CardContent(m.Card()), false)
+		if dropped := c.envelope.message == ""; err != nil || dropped {
 			return err
 		}
 		return e.patch(ctx, c, m)

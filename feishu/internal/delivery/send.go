@@ -10,6 +10,7 @@ import (
 
 	"fcb/feishu/api"
 	"fcb/feishu/card"
+	"fcb/feishu/internal/access"
 	"fcb/feishu/internal/bot"
 	"fcb/feishu/state"
 	"fcb/runner/store"
@@ -99,6 +100,7 @@ func needsAnotherWay(err error, overdue func() bool) bool {
 // sender posts messages, each exactly once however often it is asked to.
 type sender struct {
 	bot     *bot.Bot
+	gate    *access.Gate
 	records *records
 }
 
@@ -128,9 +130,13 @@ func (s *sender) post(ctx context.Context, e *envelope, overdue func() bool, for
 
 // send makes one attempt, which is noted first: if its outcome is unknown for
 // longer than Feishu remembers the uuid, the chat's history has the answer.
+// A terminal's work is dropped, with no error, if its reader is no longer an owner.
 func (s *sender) send(ctx context.Context, e *envelope, content api.Content, elsewhere bool) error {
 	if err := s.load(ctx, e); err != nil || e.message != "" {
 		return err
+	}
+	if e.route.Away && s.gate.Role(e.route.Chat, "") != state.Owner {
+		return nil
 	}
 	began := time.Now().Round(0) // by the wall clock, which keeps running while a laptop sleeps
 	if e.tried.IsZero() {
