@@ -43,7 +43,7 @@ func (s *scene) click(m ft.Message, user *ft.User, label string) {
 
 func TestALeftTurnGoesToTheOwnersOnceAcrossKills(t *testing.T) {
 	s := newScene(t, "en")
-	ann, anns := s.addOwner("Ann")
+	ann, anns := s.addAnn()
 	s.project.Notify = s.Feishu.NewUser("No owner").OpenID(s.Bot)
 	s.restart()
 	s.leave(local("main"), "escalate echo $((6*7))nd", turn.Asked)
@@ -134,7 +134,7 @@ func TestATerminalThatStaysCausesNoMessage(t *testing.T) {
 
 func TestTheOwnerWhomNotifyNamesGetsQuestionsAndFiles(t *testing.T) {
 	s := newScene(t, "zh")
-	ann, anns := s.addOwner("Ann")
+	ann, anns := s.addAnn()
 	s.project.Notify = ann.OpenID(s.Bot)
 	s.ConfigureCodex("features.default_mode_request_user_input = true")
 	repotest.At(t, s.Project().Path).Write("report.txt", "all 9 pass")
@@ -205,7 +205,7 @@ func TestATerminalsScheduleReportsToTheOwners(t *testing.T) {
 
 func TestAFormerOwnerCannotGoOnInTheTaskOfAnotherChat(t *testing.T) {
 	s := newScene(t, "en")
-	ann, anns := s.addOwner("Ann")
+	ann, anns := s.addAnn()
 	repotest.Init(t, s.Project().Path, map[string]string{"README.md": "shop\n"})
 	s.restart()
 	s.chat.Say(s.Owner, "/task say the plan")
@@ -276,7 +276,7 @@ func TestOnlyAnOwnerContinuesAConversationAndOnlyInPrivate(t *testing.T) {
 
 func TestWhatIsStillOwedSkipsAnOwnerWhoIsRemoved(t *testing.T) {
 	s := newScene(t, "en")
-	ann, anns := s.addOwner("Ann")
+	ann, anns := s.addAnn()
 	s.restart()
 	heal := s.Feishu.Fail(ft.Fault{Status: 503}, ft.SendMessage)
 	for name, text := range map[string]string{"answer": "the plan", "approval": "escalate echo the plan"} {

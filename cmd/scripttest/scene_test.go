@@ -39,9 +39,9 @@ func newScene(t *testing.T, locale string) *scene {
 	return s
 }
 
-// addOwner returns a further owner, and their private chat.
-func (s *scene) addOwner(name string) (*ft.User, *ft.Chat) {
-	user := s.Feishu.NewUser(name)
+// addAnn returns a further owner, and her private chat.
+func (s *scene) addAnn() (*ft.User, *ft.Chat) {
+	user := s.Feishu.NewUser("Ann")
 	s.project.Feishu.Owners = append(s.project.Feishu.Owners, user.OpenID(s.Bot))
 	return user, s.Feishu.Private(user, s.Bot)
 }
