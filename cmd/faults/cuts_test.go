@@ -96,11 +96,14 @@ func (s *simulation) checkCuts(threads []thread) {
 // askedAt is when the message was sent that another replies to.
 func (r *room) askedAt(reply feishutest.Message) time.Time {
 	all := r.chat.Messages()
-	if i := slices.IndexFunc(all, func(m feishutest.Message) bool { return m.ID == reply.ReplyTo }); i >= 0 && r.clock.IsZero() {
-		return all[i].At
+	if i := slices.IndexFunc(all, func(m feishutest.Message) bool { return m.ID == reply.ReplyTo }); i >= 0 {
+		return sentAt(all[i])
 	}
 	return reply.At
 }
+
+// sentAt is when a message really was, whatever its date.
+func sentAt(m feishutest.Message) time.Time { return m.Writes[0].At }
 
 // askedToStop reports whether a room's people had asked to end a turn, by a button or by a command that took effect in its time.
 func (s *simulation) askedToStop(room string, life span) bool {
@@ -108,13 +111,18 @@ func (s *simulation) askedToStop(room string, life span) bool {
 		_, stopped := s.hands.stopped.Load(m.ID)
 		return stopped && life.overlaps(span{m.At, written(m)})
 	}
+	if (room == s.unattended.timed.name || room == "") && life.overlaps(s.unattended.cancelling) {
+		return true
+	}
 	for _, r := range s.rooms {
 		if (r.name == room || room == "") && slices.ContainsFunc(r.shown(), pressed) { // a thread without a message could be any room's
 			return true
 		}
 	}
 	return slices.ContainsFunc(s.sent, func(u *utterance) bool {
-		answered := func(m feishutest.Message) bool { return life.overlaps(span{u.At, written(m).Add(stopping)}) }
+		answered := func(m feishutest.Message) bool {
+			return life.overlaps(span{sentAt(u.Message), written(m).Add(stopping)})
+		}
 		return (u.room.name == room || room == "") && (u.word == "/interrupt" || u.word == "/reset") && slices.ContainsFunc(u.room.repliesTo(u.ID), answered)
 	})
 }

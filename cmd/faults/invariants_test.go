@@ -87,7 +87,7 @@ func (s *simulation) checkRequests(threads []thread) {
 	for _, u := range s.unanswered(threads) {
 		s.t.Errorf("%s %s (%s) was acknowledged, but it never reached Codex and its chat was not told why", u.tag, u.word, u.ID)
 	}
-	counts, requests := arrivals(threads), 0
+	counts, requests, arrived := arrivals(threads), 0, 0
 	for _, u := range s.sent {
 		_, seen := s.model.seen.Load(u.tag)
 		switch {
@@ -99,10 +99,11 @@ func (s *simulation) checkRequests(threads []thread) {
 			s.t.Errorf("%s (%s in %s) has %d replies", u.word, u.ID, u.room.name, len(u.room.repliesTo(u.ID)))
 		case u.purpose == request:
 			requests++
+			arrived += counts[u.tag]
 		}
 	}
-	s.t.Logf("%d of %d requests reached Codex", len(counts), requests)
-	if len(counts) < requests*3/4 {
+	s.t.Logf("%d of %d requests reached Codex", arrived, requests)
+	if arrived < requests*3/4 {
 		s.t.Error("too few requests reached Codex, even if every chat was told why")
 	}
 	s.checkContinuations(threads)

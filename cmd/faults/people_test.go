@@ -228,6 +228,7 @@ func (h *hands) start() (stop func()) {
 func (h *hands) attend(r *room, m feishutest.Message) {
 	_, resumable := m.Button(engineWords.Continue)
 	_, asks := m.Button(cardWords.AllowOnce)
+	_, runs := m.Button(cardWords.Stop)
 	tag := tagPattern.FindString(m.Text)
 	switch {
 	case resumable:
@@ -241,6 +242,7 @@ func (h *hands) attend(r *room, m feishutest.Message) {
 			h.approved.Store(tag, true)
 			h.press(m, h.Owner, cardWords.AllowOnce)
 		}
+	case !runs:
 	case strings.Contains(m.Text, holding) || tag != "" && h.dice("stop", tag).IntN(10) == 0:
 		h.trespass(m, cardWords.Stop, r.stranger)
 		h.press(m, h.Owner, cardWords.Stop)

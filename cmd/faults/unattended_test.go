@@ -19,6 +19,7 @@ type unattended struct {
 	timed, scripted *room
 	jobs            []job
 	sends           []send
+	cancelling      span // the jobs, which ends their runs
 }
 
 // job recurs every minute. Its text is no order, since it is meant to arrive more than once.
@@ -54,7 +55,8 @@ func (u *unattended) addJob(dice *rand.Rand) {
 
 func (u *unattended) cancelJobs() {
 	request := u.tell("/unschedule all")
-	u.timed.chat.Wait("the jobs to be cancelled", func(m feishutest.Message) bool { return m.ReplyTo == request.ID })
+	reply := u.timed.chat.Wait("the jobs to be cancelled", func(m feishutest.Message) bool { return m.ReplyTo == request.ID })
+	u.cancelling = span{sentAt(request), sentAt(reply).Add(stopping)}
 }
 
 // runScript sends as a careful script does: again until that works. It then repeats itself once more.
