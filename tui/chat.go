@@ -86,7 +86,7 @@ type chat struct {
 	shell     *shellRun // the latest, for as long as notes are kept
 
 	editor      editor.Editor
-	byHand      byHandMsg
+	burst       burst
 	history     *editor.History
 	completion  completion
 	waiting     []waiting // sent, but not yet heard
@@ -140,8 +140,8 @@ func (c *chat) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		cmd = msg()
 	case tea.KeyMsg:
 		cmd = tea.Batch(c.key(msg), c.refreshIfOld())
-	case byHandMsg:
-		c.byHand = msg
+	case pauseMsg:
+		c.burst = noCommand
 	case tickMsg:
 		c.update(msg)
 		if c.shell.running() {

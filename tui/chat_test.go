@@ -286,7 +286,7 @@ func checkEveryScreenFits(t *testing.T) {
 		engine.emit(began("t"), said(wide), turn.Event{Kind: turn.Planned, Turn: "t", Plan: []turn.Step{{Text: wide}}})
 		for _, keys := range [][]any{
 			{"?"}, {tea.KeyEsc, tea.KeyCtrlP}, {tea.KeyEsc, "/"}, {wide}, {tea.KeyCtrlC}, {tea.KeyCtrlR}, {tea.KeyEsc, "/model", tea.KeyEnter},
-			{tea.KeyEsc, "/diff", tea.KeyEnter}, {tea.KeyEsc, tea.KeyShiftTab, byHandMsg(true), "!"}, {tea.KeyEsc},
+			{tea.KeyEsc, "/diff", tea.KeyEnter}, {tea.KeyEsc, tea.KeyShiftTab, "!"}, {tea.KeyEsc},
 		} {
 			d.send(keys...)
 			check()

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -27,7 +28,7 @@ type diffView struct {
 
 func newDiffView(s *screen, n turn.Notice, closeView func()) *diffView {
 	v := &diffView{screen: s, close: closeView, files: diff.Split(n.Diff)}
-	v.title = append(transcript.Total(s.say, v.files), ink.Faint.Of("  "+ink.OneLine(n.Text)))
+	v.title = append(transcript.Total(s.say, v.files), ink.Faint.Of("  "+strings.TrimRight(ink.OneLine(n.Text), ":：")))
 	v.body = transcript.OfFile(v.files[0])
 	return v
 }
@@ -56,7 +57,14 @@ func (v *diffView) scroll(rows int) {
 }
 
 func (v *diffView) key(key tea.KeyMsg) tea.Cmd {
-	switch keyName(key) {
+	for _, name := range keyNames(key) {
+		v.press(name)
+	}
+	return nil
+}
+
+func (v *diffView) press(key string) {
+	switch key {
 	case "esc", "q":
 		v.close()
 	case "right", "tab", "n":
@@ -77,7 +85,6 @@ func (v *diffView) key(key tea.KeyMsg) tea.Cmd {
 		v.open(len(v.files) - 1)
 		v.body.Follow()
 	}
-	return nil
 }
 
 func (v *diffView) view(width, height int) []ink.Line {

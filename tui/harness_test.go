@@ -86,7 +86,8 @@ func (f *fakeEngine) Watch(_ context.Context, session string) (<-chan turn.Event
 }
 
 func (f *fakeEngine) Submit(_ context.Context, in runner.Input) error {
-	if f.inputs = append(f.inputs, in); f.onSubmit != nil {
+	f.inputs = append(f.inputs, in)
+	if f.onSubmit != nil {
 		return f.onSubmit(in)
 	}
 	return nil
@@ -167,20 +168,32 @@ func (d *driver) start(cmd tea.Cmd) {
 	}
 }
 
-// send delivers keys, text and other messages, each with all that follows from it at once.
+// atOnce is keys that arrive with no pause between them.
+type atOnce []any
+
+// send delivers keys, text and other messages, each after a pause and with all that follows from it.
 func (d *driver) send(inputs ...any) {
 	for _, in := range inputs {
-		d.settle()
-		switch in := in.(type) {
-		case string:
-			d.pending <- tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(in)}
-		case tea.KeyType:
-			d.pending <- tea.KeyMsg{Type: in}
-		default:
-			d.pending <- in
-		}
+		d.deliver(pauseMsg{})
+		d.deliver(in)
 	}
 	d.settle()
+}
+
+func (d *driver) deliver(in any) {
+	d.settle()
+	switch in := in.(type) {
+	case atOnce:
+		for _, key := range in {
+			d.deliver(key)
+		}
+	case string:
+		d.pending <- tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(in)}
+	case tea.KeyType:
+		d.pending <- tea.KeyMsg{Type: in}
+	default:
+		d.pending <- in
+	}
 }
 
 func (d *driver) settle() {

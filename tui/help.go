@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"fmt"
 	"slices"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -9,21 +10,32 @@ import (
 )
 
 // help lists the keys.
-type help struct{ chat *chat }
+type help struct {
+	chat *chat
+	top  int // the first row in view
+	page int // how many rows are in view, if not all of them fit
+}
+
+// isHelpKey takes the question mark of a Chinese input method too.
+func isHelpKey(key tea.KeyMsg) bool { return keyName(key) == "?" || keyName(key) == "？" }
 
 func (h *help) key(key tea.KeyMsg) tea.Cmd {
-	h.chat.overlay = nil
-	if key.Type == tea.KeyRunes || key.Type == tea.KeyCtrlP || key.Type == tea.KeyCtrlG || key.Type == tea.KeyCtrlR {
-		if key.String() == "?" {
-			h.chat.editor.Key(key)
-			return nil
-		}
+	scrolls := map[tea.KeyType]int{tea.KeyUp: -1, tea.KeyDown: 1, tea.KeyPgUp: -h.page, tea.KeyPgDown: h.page}
+	if rows := scrolls[key.Type]; rows != 0 && h.page > 0 {
+		h.top += rows
+		return nil
+	}
+	h.chat.closeOverlay()
+	switch {
+	case isHelpKey(key):
+		h.chat.editor.Key(key)
+	case slices.Contains([]tea.KeyType{tea.KeyRunes, tea.KeyShiftTab, tea.KeyCtrlP, tea.KeyCtrlG, tea.KeyCtrlR}, key.Type):
 		return h.chat.editorKey(key)
 	}
 	return nil
 }
 
-func (h *help) view(width, _ int) []ink.Line {
+func (h *help) view(width, height int) []ink.Line {
 	say := h.chat.say
 	const keyWidth, columnWidth = 11, 37
 	keys := [][2]string{
@@ -53,29 +65,11 @@ func (h *help) view(width, _ int) []ink.Line {
 		row, name := &rows[i%len(rows)], ink.Cyan.Line(k[0])
 		*row = append(*row, ink.Spaces(i/len(rows)*columnWidth-row.Width()), name[0], ink.Spaces(keyWidth-name.Width()), ink.Plain.Of(k[1]))
 	}
-	return box(ink.Bold.Line(say.Keys), rows, say.HelpKeys, ink.Faint, width)
-}
-
-// welcome is the first screen of someone whose Codex has no model to talk to.
-type welcome struct{ chat *chat }
-
-func (w *welcome) key(key tea.KeyMsg) tea.Cmd {
-	switch key.String() {
-	case "enter":
-		w.chat.wantDemo = true
-		return tea.Quit
-	case "q", "esc", "ctrl+d":
-		return tea.Quit
+	room := max(height-2, 1) // within the frame
+	if len(rows) <= room {
+		h.page = 0
+		return box(ink.Bold.Line(say.Keys), rows, say.HelpKeys, ink.Faint, width)
 	}
-	return nil
-}
-
-func (w *welcome) view(width, _ int) []ink.Line {
-	say, inner := w.chat.say, width-2*boxInset
-	rows := ink.Plain.Line(say.NoModel + "\n" + say.TryDemo).Wrap(inner)
-	for _, way := range w.chat.Ways {
-		rows = slices.Concat(rows, []ink.Line{nil}, ink.Plain.Line(way.Purpose).Wrap(inner),
-			ink.Hang(ink.Spaces(2), ink.Spaces(2), (ink.Cyan|ink.Bold).Line(way.Command).Wrap(inner-2)))
-	}
-	return box((ink.Magenta | ink.Bold).Line(say.Welcome), rows, say.WelcomeKeys, ink.Magenta, width)
+	h.top, h.page = max(0, min(h.top, len(rows)-room)), room
+	return box(ink.Bold.Line(say.Keys), rows[h.top:h.top+room], fmt.Sprintf(say.Rows, h.top+1, h.top+room, len(rows)), ink.Faint, width)
 }

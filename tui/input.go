@@ -8,8 +8,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"fcb/tui/editor"
-
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/sys/unix"
@@ -27,9 +25,8 @@ type input struct {
 	held    []byte // read, but not yet passed on
 	pasting bool
 
-	tell     func(tea.Msg) // passes a message on ahead of the keys that are being read
-	lastRead time.Time
-	byHand   byHandMsg // as last told
+	tell  func(tea.Msg) // passes a message on ahead of the keys that are being read
+	quiet chan bool     // says whether a pause followed the last keys; nil before the first, and within a paste
 
 	mu     sync.Mutex
 	pastes []string
@@ -38,41 +35,30 @@ type input struct {
 // Read returns nothing while a paste is arriving. It is only called when the
 // terminal has more, so it must never hold back anything that is complete.
 func (in *input) Read(p []byte) (int, error) {
+	if in.quiet != nil && <-in.quiet { // no wait, since there is input
+		in.tell(pauseMsg{})
+	}
 	room := p[:len(p)-len(pasteStart)-len(pasteEnd)-maxSequence]
 	n, err := in.File.Read(room)
-	if byHand := byHandMsg(in.standsAlone(string(room[:n]))); byHand != in.byHand {
-		in.byHand = byHand
-		in.tell(byHand)
+	keys := in.filter(room[:n], n == len(room))
+	in.quiet = nil
+	if len(keys) > 0 { // watched apart, so that time spent on these keys is not taken for a pause
+		quiet, fd := make(chan bool, 1), int(in.Fd())
+		in.quiet = quiet
+		go func() { quiet <- staysQuiet(fd) }()
 	}
-	in.lastRead = time.Now()
-	return copy(p, in.filter(room[:n], n == len(room))), err
+	return copy(p, keys), err
 }
 
-// byHandMsg says whether the keys that follow are known to be pressed by a person. A terminal
-// without bracketed paste sends a paste as keys, and only their haste gives them away.
-type byHandMsg bool
+// pauseMsg says that the keys which follow did not come at once with those before.
+type pauseMsg struct{}
 
 // keyGap is less than the time between two keys of a typist, and more than that between two of a paste.
-const keyGap = 15 * time.Millisecond
-
-// standsAlone reports whether a chunk is one of the keys that can begin or recall a shell
-// command, with a pause around it. No other key has to wait for the pause to be seen.
-func (in *input) standsAlone(chunk string) bool {
-	if in.pasting || len(in.held) > 0 || time.Since(in.lastRead) < keyGap {
-		return false
-	}
-	switch chunk {
-	case editor.CommandMark, "\x1b[A", "\x1b[B", "\x1bOA", "\x1bOB": // up and down, in either mode
-		return in.staysQuiet()
-	case "\r": // it recalls only from a search that is open already
-		return true
-	}
-	return false
-}
+const keyGap = 30 * time.Millisecond
 
 // staysQuiet waits for keyGap, unless more input comes first.
-func (in *input) staysQuiet() bool {
-	for fd := int(in.Fd()); ; {
+func staysQuiet(fd int) bool {
+	for {
 		var ready unix.FdSet // macOS cannot poll a terminal
 		ready.Set(fd)
 		n, err := unix.Select(fd+1, &ready, nil, nil, new(unix.NsecToTimeval(keyGap.Nanoseconds())))
@@ -98,7 +84,8 @@ func (in *input) filter(chunk []byte, more bool) (keys []byte) {
 			keys, in.held = append(keys, pasteStart+pasteEnd...), in.held[searched+end+len(pasteEnd):]
 		}
 		var before []byte
-		if before, in.held, in.pasting = bytes.Cut(in.held, []byte(pasteStart)); !in.pasting {
+		before, in.held, in.pasting = bytes.Cut(in.held, []byte(pasteStart))
+		if !in.pasting {
 			whole := len(before) - unfinished(before, more)
 			in.held = bytes.Clone(before[whole:])
 			return append(keys, before[:whole]...)

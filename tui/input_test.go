@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf8"
+
+	tea "github.com/charmbracelet/bubbletea"
 )
 
 func FuzzInputInChunks(f *testing.F) {
@@ -42,23 +43,34 @@ func TestEscIsNotHeldBack(t *testing.T) {
 	}
 }
 
-func TestOnlyALoneKeyIsByHand(t *testing.T) {
+func TestAPauseIsToldOnlyAfterSilence(t *testing.T) {
 	keyboard, keys, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer keyboard.Close()
 	defer keys.Close()
-	in := &input{File: keyboard}
-	for chunk, want := range map[string]bool{"!": true, "\x1b[A": true, "!ls\r": false, "! ls": false, "\x1b[A\r": false} {
-		if got := in.standsAlone(chunk); got != want {
-			t.Errorf("%q stands alone: %v", chunk, got)
+	pauses := 0
+	in := &input{File: keyboard, tell: func(tea.Msg) { pauses++ }}
+	arrive := func(text string) {
+		if _, err := keys.WriteString(text); err != nil {
+			t.Fatal(err)
+		}
+		for read := 0; read < len(text); {
+			n, err := in.Read(make([]byte, 256))
+			if err != nil {
+				t.Fatal(err)
+			}
+			read += n
+			in.quiet <- <-in.quiet // as if the keys took longer to handle than any pause
 		}
 	}
-	if (&input{File: keyboard, lastRead: time.Now().Add(time.Hour)}).standsAlone("!") {
-		t.Error("a key that follows another at once stands alone")
+	arrive("!" + strings.Repeat("long ", 200) + "\r")
+	if pauses != 0 {
+		t.Errorf("%d pauses within one burst", pauses)
 	}
-	if _, err := keys.WriteString("l"); err != nil || in.standsAlone("!") {
-		t.Errorf("a key that another follows at once stands alone, or %v", err)
+	arrive("\r")
+	if pauses != 1 {
+		t.Errorf("%d pauses between two bursts", pauses)
 	}
 }

@@ -15,27 +15,30 @@ import (
 
 	"fcb/runner"
 	"fcb/runner/turn"
-	"fcb/tui/editor"
 	"fcb/tui/ink"
 )
 
 // noticeTime is how long a prompt must have been on the screen before a key can have been meant for it.
 const noticeTime = 300 * time.Millisecond
 
-// key handles a key. Whatever it is, it can turn the editor's text into a shell command only if a person has pressed it.
+// key handles a key, and sees to it that no burst of them both begins and runs a shell command.
 func (c *chat) key(key tea.KeyMsg) tea.Cmd {
+	if key.Paste {
+		key.Runes = append(key.Runes, []rune(c.in.nextPaste())...)
+	}
+	if c.burst.key(key, &c.editor) {
+		return nil
+	}
 	wasCommand := c.editor.Command()
 	cmd := c.dispatch(key)
-	if !wasCommand && !bool(c.byHand) {
-		c.editor.EndCommand()
+	if !wasCommand && c.editor.Command() {
+		c.burst = oneLine
 	}
 	return cmd
 }
 
+// dispatch gives a key to the first of these that wants it: the screen, a dialog, a list and the editor.
 func (c *chat) dispatch(key tea.KeyMsg) tea.Cmd {
-	if key.Paste {
-		key.Runes = append(key.Runes, []rune(c.in.nextPaste())...)
-	}
 	if c.overlay != nil || !c.editor.Empty() { // this key may be the one that uncovers a prompt
 		c.prompted = time.Now()
 	}
@@ -76,6 +79,14 @@ func keyName(key tea.KeyMsg) string {
 	return key.String()
 }
 
+// keyNames is for where letters are keys, not text. A slow link delivers several as one message.
+func keyNames(key tea.KeyMsg) []string {
+	if key.Type == tea.KeyRunes && !key.Paste && !key.Alt {
+		return strings.Split(string(key.Runes), "")
+	}
+	return []string{keyName(key)}
+}
+
 func (c *chat) editorKey(key tea.KeyMsg) tea.Cmd {
 	name, empty := keyName(key), c.editor.Empty()
 	word, _ := c.editor.Word()
@@ -104,8 +115,8 @@ func (c *chat) editorKey(key tea.KeyMsg) tea.Cmd {
 		c.pickEntry()
 	case name == "shift+tab":
 		return c.togglePlan()
-	case name == editor.CommandMark && c.editor.BeginCommand():
-	case name == "?" && empty:
+	case c.editor.TypeCommand(key):
+	case isHelpKey(key) && empty:
 		c.overlay = &help{chat: c}
 	case name == "tab":
 	case c.editor.Key(key):

@@ -12,8 +12,6 @@ import (
 	"fcb/runner/turn"
 )
 
-// The lists that a picker offers.
-
 // pickSession switches to another session, an earlier thread or a project.
 func (c *chat) pickSession() tea.Cmd {
 	sessions, threads, projects := &tab{name: c.say.Sessions}, &tab{name: c.say.Threads}, &tab{name: c.say.Projects}
@@ -48,7 +46,7 @@ func (c *chat) sessionItems(sessions []runner.Session) (items []item) {
 			mode = c.say.PlanMode
 		}
 		items = append(items, item{
-			label: cmp.Or(s.Task, s.Preview, s.Key), about: joinFacts(state, s.Project, placeName(c.say, key), mode, s.Branch), value: s.Key,
+			label: cmp.Or(s.Task, s.Preview, c.say.Untitled), about: joinFacts(state, s.Project, placeName(c.say, key), mode, s.Branch), value: s.Key,
 			take: func() tea.Cmd { return c.open(s.Key) },
 		})
 	}
@@ -62,7 +60,7 @@ func (c *chat) threadItems(threads []runner.Thread) (items []item) {
 		if t.Current {
 			state = c.say.Current
 		}
-		items = append(items, item{label: cmp.Or(t.Preview, t.ID), about: state, value: t.ID, take: func() tea.Cmd { return c.execute("/resume " + t.ID) }})
+		items = append(items, item{label: cmp.Or(t.Preview, c.say.Untitled), about: state, value: t.ID, take: func() tea.Cmd { return c.execute("/resume " + t.ID) }})
 	}
 	return items
 }

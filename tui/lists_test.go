@@ -152,9 +152,9 @@ func fileDiff(name string, lines int) string {
 func TestDiffView(t *testing.T) {
 	withChat(t, func(d *driver, engine *fakeEngine) {
 		minified := "--- /dev/null\n+++ c\n@@ -0,0 +1 @@\n+" + strings.Repeat("中", 100_000) + "its end\n"
-		engine.answerWith(turn.Notice{Text: "Changes", Diff: fileDiff("a", 50_000) + fileDiff("b", 2) + minified})
+		engine.answerWith(turn.Notice{Text: "Changes:", Diff: fileDiff("a", 50_000) + fileDiff("b", 2) + minified})
 		d.send("/diff", tea.KeyEnter)
-		d.sees("3 files +50003 -0  Changes", "› a (new) +50000 -0", "1 +a:1;")
+		d.sees("3 files +50003 -0  Changes ─", "› a (new) +50000 -0", "1 +a:1;")
 		d.send(tea.KeyPgDown)
 		d.sees("+a:20;")
 		d.send(tea.KeyRight)
@@ -163,13 +163,36 @@ func TestDiffView(t *testing.T) {
 		d.sees("50000 +a:50000;")
 		d.send(tea.KeyDown)
 		d.sees("+b:1;")
+		d.send("pnn") // on a slow link
+		d.sees("3 of 3")
 		d.send(tea.KeyEnd)
 		d.sees("end", "3 of 3")
 		engine.emit(began("t"), asked(approval))
 		d.sees("Run this command? To answer, first close this")
 		d.send(tea.KeyEsc, tea.KeyEsc)
-		if d.sees("Allow once"); len(engine.decisions) > 0 {
+		d.sees("Allow once")
+		if len(engine.decisions) > 0 {
 			d.Errorf("decided %+v", engine.decisions)
+		}
+	})
+}
+
+func TestHelpScrollsOnASmallScreen(t *testing.T) {
+	withChat(t, func(d *driver, _ *fakeEngine) {
+		d.send(tea.WindowSizeMsg{Width: 50, Height: 16}, "？")
+		d.sees("│ enter ", "rows 1–13 of 19")
+		d.send(tea.KeyPgDown)
+		d.sees("ctrl+c ×2", "rows 7–19 of 19")
+		d.send("？")
+		d.sees("│ › ？")
+	})
+}
+
+func TestSessionWithoutMessagesShowsNoKey(t *testing.T) {
+	withChat(t, func(d *driver, _ *fakeEngine) {
+		d.settle()
+		if got := d.model.(*chat).sessionItems([]runner.Session{{Key: session, Project: "shop"}}); got[0].label != "no messages yet" {
+			d.Errorf("listed as %q", got[0].label)
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"fcb/runner/config"
 	"fcb/runner/record"
 	"fcb/runner/turn"
 	"fcb/runner/words"
@@ -52,7 +53,7 @@ func (r Recording) finish(t *transcript.Transcript) {
 // WriteText prints the whole recording as plain text.
 func (r Recording) WriteText(w io.Writer) error {
 	t, last := transcript.New(), time.Time{}
-	r.begin(&words.For("en").Terminal, t)
+	r.begin(&words.For(config.LocaleEN).Terminal, t)
 	for i := range r.Events.Len() {
 		event := r.Events.At(i)
 		t.Apply(event)
@@ -134,7 +135,9 @@ func (p *player) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			p.advance(time.Duration(float64(playInterval) * p.speed))
 		}
 	case tea.KeyMsg:
-		cmd = tea.Batch(cmd, p.key(msg))
+		for _, name := range keyNames(msg) {
+			cmd = tea.Batch(cmd, p.press(name))
+		}
 	}
 	if !p.moving && !p.paused && !p.over() {
 		p.moving, cmd = true, tea.Batch(cmd, after(playInterval, playMsg{}))
@@ -142,8 +145,8 @@ func (p *player) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return p, cmd
 }
 
-func (p *player) key(key tea.KeyMsg) tea.Cmd {
-	switch key.String() {
+func (p *player) press(key string) tea.Cmd {
+	switch key {
 	case "q", "esc", "ctrl+c":
 		return tea.Quit
 	case " ":

@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,7 +73,7 @@ func (s *screen) status(project string, model turn.Model, usage turn.Usage, elap
 
 // fit joins facts. If they are too wide it shortens long ones, and then drops whole ones.
 func fit(facts []fact, width int) ink.Line {
-	const shortest = 18                       // that no fact but a name exceeds
+	const shortest = 18                       // cells: only a name is longer, so only names are cut
 	line := make(ink.Line, 0, 2*len(facts)+2) // with room for a hint
 	for shortened := false; ; shortened = true {
 		line = line[:0]
@@ -142,6 +143,9 @@ func checkedOut(ctx context.Context, dir string) string {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	branch, commit, _ := tree.Head(ctx) // the status line does without
-	return cmp.Or(branch, commit[:min(len(commit), shortCommit)])
+	branch, commit, err := tree.Head(ctx)
+	if errors.Is(err, repo.ErrNoCommit) {
+		branch, _ = tree.Git().Quiet().Run(ctx, "symbolic-ref", "--short", "HEAD")
+	}
+	return cmp.Or(branch, commit[:min(len(commit), shortCommit)]) // after any other error, the status line does without
 }

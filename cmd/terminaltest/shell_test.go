@@ -12,14 +12,16 @@ import (
 	"fcb/cmd/fcbtest"
 )
 
-// shell types a command as a person does, with a pause around its mark.
-func (tt *terminal) shell(keys string) {
+// shell runs a command whose keys arrive all at once, as tmux sends them.
+func (tt *terminal) shell(script string) {
 	tt.t.Helper()
-	tt.sees("│ › ")
-	time.Sleep(100 * time.Millisecond)
-	tt.press("!")
-	tt.sees("│ $ !")
-	tt.press(keys)
+	tt.say("!" + script)
+	tt.sees("│ $ !", "press enter again")
+	tt.until("Enter has run the command", func() bool {
+		time.Sleep(100 * time.Millisecond) // a pause, which a busy machine may miss
+		tt.press(enter)
+		return !strings.Contains(tt.screen.String(), "│ $ !")
+	})
 }
 
 func TestShellCommands(t *testing.T) {
@@ -27,13 +29,13 @@ func TestShellCommands(t *testing.T) {
 		host.Write(".env", []byte("SOME_API_KEY=from-the-file\n"))
 		tt := open(t, host.Command("chat"), "SHELL=/bin/sh")
 		tt.sees("  shop main · ")
-		tt.shell(`git switch -qc topic; echo "key:[$SOME_API_KEY]"; printf '\033]0;hijacked\007'; read line` + enter)
+		tt.shell(`git switch -qc topic; echo "key:[$SOME_API_KEY]"; printf '\033]0;hijacked\007'; read line`)
 		tt.sees("key:[]", "· exit 1", "  shop topic · ")
 		if title := tt.screen.Title(); title != "" || len(host.Model.Requests()) > 0 {
 			t.Errorf("the title is %q, and the model was asked %d times", title, len(host.Model.Requests()))
 		}
 
-		tt.shell("sleep 9999 & echo $! >pid; yes endless" + enter)
+		tt.shell("sleep 9999 & echo $! >pid; yes endless")
 		tt.sees("more lines", "Running your command")
 		tt.press(esc)
 		tt.sees("· interrupted")
@@ -43,7 +45,7 @@ func TestShellCommands(t *testing.T) {
 
 		tt.say("/task say begun")
 		tt.sees("● begun", "Done ·")
-		tt.shell("pwd" + enter)
+		tt.shell("pwd")
 		tt.sees("└ " + host.Config.Worktrees)
 	})
 }
@@ -53,17 +55,31 @@ func TestNothingButAKeyRunsACommand(t *testing.T) {
 	pipe(t, host.Command("chat", "-m", "!touch ran 1"), "").expect(t, 0, "heard: !touch ran 1", "")
 	pipe(t, host.Command("chat"), "!touch ran 2").expect(t, 0, "heard: !touch ran 2", "")
 	tt := open(t, host.Command("chat"), "VISUAL=echo '!touch ran 5' >")
-	tt.say("! touch ran 3")
-	tt.sees("heard: ! touch ran 3", "Ask Codex")
+	tt.say("!touch ran 3\rtouch ran")
+	tt.sees("│ › !touch ran 3", "goes to Codex")
+	tt.press(ctrlC)
+	tt.sees("Ask Codex")
 	tt.say("\x1b[200~!touch ran 4\x1b[201~")
 	tt.sees("heard: !touch ran 4", "Ask Codex")
-	tt.shell(ctrlG)
+	tt.press("!")
+	tt.sees("│ $ !")
+	tt.press(ctrlG)
 	tt.sees("│ › !touch ran 5", "goes to Codex")
 	tt.press(enter)
 	tt.sees("heard: !touch ran 5")
 	if _, err := os.Stat(filepath.Join(host.Project().Path, "ran")); err == nil {
 		t.Error("a command ran")
 	}
+}
+
+func TestBranchWithoutACommit(t *testing.T) {
+	tt := open(t, newHost(t).Command("chat"))
+	tt.shell("git switch -q --orphan unborn")
+	tt.sees("  shop unborn · ")
+}
+
+func TestALoneProjectSaysHowToAddOne(t *testing.T) {
+	pipe(t, newHost(t).Command("chat", "-m", "/project"), "").expect(t, 0, "run fcb init", "")
 }
 
 func TestPlanModeAndEffortByKey(t *testing.T) {

@@ -23,6 +23,9 @@ func chooseProject(ctx context.Context, c *call) (api.Reply, error) {
 	}
 	names := c.projects()
 	if c.rest == "" && len(names) == 1 {
+		if c.Route == "" { // a terminal is not limited to a bot's projects
+			return replyf(c.say.Terminal.OnlyProject, c.key.Project), nil
+		}
 		return replyf(say.OnlyProject, c.key.Project), nil
 	}
 	if c.rest == "" {

@@ -62,6 +62,7 @@ type Terminal struct {
 	// Shell commands.
 	YouRan       string
 	ShellKeys    string
+	EnterAgain   string
 	NotTyped     string
 	ShellRunning string
 	ShellBusy    string
@@ -155,6 +156,8 @@ type Terminal struct {
 	Current      string
 	Open         string
 	Running      string
+	Untitled     string
+	OnlyProject  string
 	AsTyped      string
 	NewSessionIn string
 	NextList     string

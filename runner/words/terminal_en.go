@@ -51,6 +51,7 @@ var terminalEnglish = Terminal{
 
 	YouRan:       "You ran",
 	ShellKeys:    "enter runs it in your shell, with no sandbox · esc leaves",
+	EnterAgain:   "not run yet: press enter again, or esc to leave",
 	NotTyped:     "goes to Codex; to run it, type ! at its start",
 	ShellRunning: "Running your command",
 	ShellBusy:    "A command is still running; esc stops it",
@@ -139,6 +140,8 @@ var terminalEnglish = Terminal{
 	Current:      "current",
 	Open:         "open",
 	Running:      "running",
+	Untitled:     "no messages yet",
+	OnlyProject:  "This is %s, the only project. To add one, run fcb init in its directory.",
 	AsTyped:      "as typed",
 	NewSessionIn: "new session in %s",
 	NextList:     "tab next list",

@@ -51,6 +51,7 @@ var terminalChinese = Terminal{
 
 	YouRan:       "你执行了",
 	ShellKeys:    "Enter 在本机执行，不经沙箱 · Esc 退出",
+	EnterAgain:   "尚未执行：再按一次 Enter 执行，Esc 退出",
 	NotTyped:     "将发给 Codex；要执行它，请在开头键入 !",
 	ShellRunning: "正在执行你的命令",
 	ShellBusy:    "上一条命令仍在执行，Esc 可停止",
@@ -139,6 +140,8 @@ var terminalChinese = Terminal{
 	Current:      "当前",
 	Open:         "已打开",
 	Running:      "进行中",
+	Untitled:     "还没有消息",
+	OnlyProject:  "当前项目是 %s，没有其他项目。要添加项目，请在它的目录中运行 fcb init。",
 	AsTyped:      "按输入发送",
 	NewSessionIn: "在 %s 新建会话",
 	NextList:     "Tab 切换列表",

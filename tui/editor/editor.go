@@ -58,17 +58,29 @@ func (e *Editor) SetText(text string) {
 // CommandMark begins a shell command.
 const CommandMark = "!"
 
-// Command reports whether the text is a shell command. It is one only from BeginCommand
-// until its mark is edited: the same mark from any other source begins a message.
+// wideMark is what a Chinese input method makes of CommandMark's key.
+const wideMark = "！"
+
+// Command reports whether the text is a shell command. It is one only from TypeCommand or
+// Recall until its mark is edited: the same mark from any other source begins a message.
 func (e *Editor) Command() bool { return e.command }
 
-// BeginCommand marks the text as a shell command if the cursor is at its start, and reports whether it is there.
-func (e *Editor) BeginCommand() bool {
-	if e.cursor > 0 {
+// TypeCommand applies a key if it types the mark at the start of the text, and reports whether it does.
+// What was typed after the mark can come with it.
+func (e *Editor) TypeCommand(key tea.KeyMsg) bool {
+	if e.cursor > 0 || key.Paste || key.Alt || len(key.Runes) == 0 {
 		return false
 	}
-	e.text, e.cursor, e.command = CommandMark+strings.TrimPrefix(e.text, CommandMark), len(CommandMark), true
+	if first := string(key.Runes[0]); first != CommandMark && first != wideMark {
+		return false
+	}
+	e.beginCommand(string(key.Runes[1:]))
 	return true
+}
+
+func (e *Editor) beginCommand(script string) {
+	e.text, e.cursor, e.command = CommandMark+strings.TrimPrefix(e.text, CommandMark), len(CommandMark), true
+	e.Paste(script)
 }
 
 // EndCommand makes a message of a shell command.
@@ -84,8 +96,7 @@ func (e *Editor) Recall(entry Entry) {
 		return
 	}
 	e.SetText("")
-	e.BeginCommand()
-	e.Paste(strings.TrimPrefix(entry.Text, CommandMark))
+	e.beginCommand(strings.TrimPrefix(entry.Text, CommandMark))
 }
 
 // Paste inserts text at the cursor, exactly as it is but for its line ends.
