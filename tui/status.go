@@ -3,7 +3,6 @@ package tui
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -143,9 +142,10 @@ func checkedOut(ctx context.Context, dir string) string {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	branch, commit, err := tree.Head(ctx)
-	if errors.Is(err, repo.ErrNoCommit) {
-		branch, _ = tree.Git().Quiet().Run(ctx, "symbolic-ref", "--short", "HEAD")
+	git := tree.Git().Quiet()
+	if branch, err := git.Branch(ctx); err != nil || branch != "" { // after an error, the status line does without
+		return branch
 	}
-	return cmp.Or(branch, commit[:min(len(commit), shortCommit)]) // after any other error, the status line does without
+	commit, _ := git.Resolve(ctx, "HEAD")
+	return commit[:min(len(commit), shortCommit)]
 }

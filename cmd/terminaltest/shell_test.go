@@ -54,19 +54,17 @@ func TestNothingButAKeyRunsACommand(t *testing.T) {
 	host := newHost(t)
 	pipe(t, host.Command("chat", "-m", "!touch ran 1"), "").expect(t, 0, "heard: !touch ran 1", "")
 	pipe(t, host.Command("chat"), "!touch ran 2").expect(t, 0, "heard: !touch ran 2", "")
-	tt := open(t, host.Command("chat"), "VISUAL=echo '!touch ran 5' >")
-	tt.say("!touch ran 3\rtouch ran")
-	tt.sees("│ › !touch ran 3", "goes to Codex")
-	tt.press(ctrlC)
-	tt.sees("Ask Codex")
-	tt.say("\x1b[200~!touch ran 4\x1b[201~")
-	tt.sees("heard: !touch ran 4", "Ask Codex")
+	tt := open(t, host.Command("chat"), "VISUAL=echo '!touch ran 4' >")
+	tt.say("\x1b[200~!touch ran 3\x1b[201~")
+	tt.sees("heard: !touch ran 3", "Ask Codex")
 	tt.press("!")
 	tt.sees("│ $ !")
 	tt.press(ctrlG)
-	tt.sees("│ › !touch ran 5", "goes to Codex")
+	tt.sees("│ › !touch ran 4", "goes to Codex")
 	tt.press(enter)
-	tt.sees("heard: !touch ran 5")
+	tt.sees("heard: !touch ran 4", "Ask Codex")
+	tt.say("!touch ran 5\rtouch ran")
+	tt.sees("│ › !touch ran 5", "goes to Codex")
 	if _, err := os.Stat(filepath.Join(host.Project().Path, "ran")); err == nil {
 		t.Error("a command ran")
 	}
@@ -74,7 +72,7 @@ func TestNothingButAKeyRunsACommand(t *testing.T) {
 
 func TestBranchWithoutACommit(t *testing.T) {
 	tt := open(t, newHost(t).Command("chat"))
-	tt.shell("git switch -q --orphan unborn")
+	tt.shell("git init -qb unborn")
 	tt.sees("  shop unborn · ")
 }
 
