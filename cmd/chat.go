@@ -110,7 +110,8 @@ func (o *chatOptions) converse(c *cobra.Command, g *globals, cfg *config.Config,
 		return errors.Join(o.runPlain(c, g, link, message), link.close())
 	}
 	link.Version, link.Notes, link.Images, link.Env = Version(), cfg.Warnings, o.images, cfg.WithoutSecrets(o.env)
-	if link.Mask = secretMask(cfg); !o.demo {
+	link.Mask = secretMask(cfg)
+	if !o.demo {
 		link.History = filepath.Join(cfg.Home, "history.jsonl")
 	}
 	outcome, err := tui.Chat(c.Context(), link.Options)

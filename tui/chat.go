@@ -24,7 +24,7 @@ type Options struct {
 	Notes   []string // warnings to show at the start
 	Images  []string // attached to the first message
 	Env     []string // of shell commands
-	Ways    []Way    // to a model, should Ready find none
+	Ways    []Way    // shown if Ready finds no model
 
 	Served  func(session string) bool                       // whether it runs in `fcb serve`, where turns outlive the chat
 	Ready   func(ctx context.Context, project string) error // optional; see runner.Engine.Ready
@@ -32,7 +32,7 @@ type Options struct {
 	Mask    func(string) string                             // hides secrets from that file and from a shell command's output
 }
 
-// Way is a shell command that leads to a model.
+// Way is a shell command that gives Codex a model, such as a login.
 type Way struct{ Purpose, Command string }
 
 // Outcome is how the user left the chat.
@@ -78,12 +78,12 @@ type chat struct {
 
 	feed      *feed
 	info      runner.Session
-	infoAsked *time.Time // by the latest refresh, which it also identifies
+	infoAsked *time.Time // when the latest refresh began; one that finds another pointer here is out of date
 	projects  []runner.Project
 	left      []string      // sessions that were on the screen before, where a turn may still run
 	notes     []turn.Notice // said here since the last message, and so in no history
 	offer     offer
-	shell     *shellRun // the latest, for as long as notes are kept
+	shell     *shellRun // the latest command; once it has ended, it is forgotten with the notes
 
 	editor      editor.Editor
 	burst       burst
@@ -124,7 +124,9 @@ func newChat(ctx context.Context, t *terminal, opts Options) *chat {
 	sent := make(chan struct{})
 	close(sent)
 	c := &chat{screen: newScreen(t), Options: opts, ctx: ctx, sent: sent, history: editor.OpenHistory(opts.History)}
-	c.editor, c.destination, c.clicked = editor.New(t.say), newDestination(opts.Session), c.takeButton
+	c.editor = editor.New(t.say)
+	c.destination = newDestination(opts.Session)
+	c.clicked = c.takeButton
 	for _, note := range opts.Notes {
 		c.notes = append(c.notes, turn.Notice{Text: note})
 	}

@@ -25,12 +25,13 @@ const (
 // completion offers endings for the word at the cursor.
 type completion struct {
 	menu
-	word    string
-	indexed bool     // the project's files have been asked for, once for each message
-	files   []string // relative to it; a directory's ends in a slash
+	word string
 
-	asked  bool // the same, of the skills
-	skills []runner.Skill
+	filesAsked bool     // once for each message
+	files      []string // relative to the session's directory; a directory's ends in a slash
+
+	skillsAsked bool // likewise once for each message
+	skills      []runner.Skill
 }
 
 // key reports whether a key was for the list on offer.
@@ -75,10 +76,10 @@ func (c *chat) complete() tea.Cmd {
 
 func (c *chat) indexFiles() tea.Cmd {
 	dir := c.dir()
-	if c.completion.indexed || dir == "" {
+	if c.completion.filesAsked || dir == "" {
 		return nil
 	}
-	c.completion.indexed = true
+	c.completion.filesAsked = true
 	return async(func() ([]string, error) { return listFiles(dir), nil }, func(files []string, _ error) tea.Cmd {
 		if dir != c.dir() {
 			return nil
@@ -89,10 +90,10 @@ func (c *chat) indexFiles() tea.Cmd {
 }
 
 func (c *chat) listSkills() tea.Cmd {
-	if c.completion.asked {
+	if c.completion.skillsAsked {
 		return nil
 	}
-	c.completion.asked = true
+	c.completion.skillsAsked = true
 	session := c.Session
 	return async(func() ([]runner.Skill, error) { return c.Client.Skills(c.ctx, session) }, func(skills []runner.Skill, _ error) tea.Cmd {
 		if session != c.Session {
@@ -188,7 +189,8 @@ func bestMatches(files []string, query string) []string {
 
 func hasInOrder(text, letters string) (found bool) {
 	for _, letter := range letters {
-		if _, text, found = strings.Cut(text, string(letter)); !found {
+		_, text, found = strings.Cut(text, string(letter))
+		if !found {
 			return false
 		}
 	}

@@ -96,7 +96,8 @@ func (c *chat) reconnect(why error) tea.Cmd {
 func (c *chat) receive(f *feed) tea.Cmd {
 	return async(func() (batch []turn.Event, _ error) {
 		for event := range f.events {
-			if batch = append(batch, event); len(f.events) == 0 || len(batch) == maxBatch {
+			batch = append(batch, event)
+			if len(f.events) == 0 || len(batch) == maxBatch {
 				return batch, nil
 			}
 		}

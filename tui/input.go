@@ -20,6 +20,7 @@ const (
 
 // input takes pastes out of what Bubble Tea reads, because it needs time
 // quadratic in their size. It sees an empty paste, and nextPaste has the text.
+// input also tells of pauses between keys, which Bubble Tea does not.
 type input struct {
 	*os.File
 	held    []byte // read, but not yet passed on

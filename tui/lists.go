@@ -100,7 +100,7 @@ func (c *chat) pickSetting(command string, s setting) tea.Cmd {
 	}
 	t := &tab{name: s.title, other: func(typed string) item { return choice(typed, c.say.AsTyped, command+" "+typed) }}
 	var info runner.Session
-	return load(c.openPicker(t), t, c.executeAndLook(command, &info), func(reply runner.Reply) {
+	return load(c.openPicker(t), t, c.executeAndDescribe(command, &info), func(reply runner.Reply) {
 		t.intro = reply.Text
 		for _, action := range reply.Actions {
 			t.items = append(t.items, choice(action.Label, "", action.Text))

@@ -88,7 +88,8 @@ func (p *Plain) Send(ctx context.Context, text string, images []string) error {
 }
 
 func (x *exchange) submit(ctx context.Context) error {
-	if x.seen = time.Now(); x.command == "" {
+	x.seen = time.Now()
+	if x.command == "" {
 		return x.Client.Submit(ctx, x.input)
 	}
 	reply, err := x.Client.Execute(ctx, x.input)
@@ -122,7 +123,8 @@ func (x *exchange) follow(ctx context.Context, events <-chan turn.Event) (err er
 				if x.idle && x.turn == "" {
 					return errors.New(x.say().TurnMissed)
 				}
-				if x.idle = x.turn == "" && x.isIdle(ctx); x.idle { // it may have run just now, so read the history once more
+				x.idle = x.turn == "" && x.isIdle(ctx)
+				if x.idle { // it may have run just now, so read the history once more
 					break
 				}
 				x.moved = false

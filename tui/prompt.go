@@ -217,9 +217,11 @@ func (d *promptDialog) formControls(width, height int) (rows []ink.Line, hint st
 	if field.Multiple && len(field.Options) > 0 {
 		hint = joinFacts(d.say.SpaceTicks, hint)
 		for i, it := range d.choices.items {
-			if d.choices.items[i].label = "□ " + it.value; d.picked[it.value] {
-				d.choices.items[i].label = "■ " + it.value
+			tick := "□ "
+			if d.picked[it.value] {
+				tick = "■ "
 			}
+			d.choices.items[i].label = tick + it.value
 		}
 	}
 	choices := d.choices
@@ -227,7 +229,8 @@ func (d *promptDialog) formControls(width, height int) (rows []ink.Line, hint st
 		choices.chosen = -1 // the text stands in for an option
 	}
 	rows = choices.view(width, height)
-	if rows = append(rows, choices.spellOut(width, height)...); !takesText(field) {
+	rows = append(rows, choices.spellOut(width, height)...)
+	if !takesText(field) {
 		return rows, hint
 	}
 	lines, x, y := d.text.View(width-2, 3)

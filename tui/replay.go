@@ -106,7 +106,8 @@ func (p *player) step() {
 	}
 	event := p.Events.At(p.played)
 	p.transcript.Apply(event)
-	if p.played, p.clock = p.played+1, event.Time; p.over() {
+	p.played, p.clock = p.played+1, event.Time
+	if p.over() {
 		p.finish(p.transcript)
 	}
 }
@@ -131,7 +132,8 @@ func (p *player) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	cmd, _ := p.update(msg)
 	switch msg := msg.(type) {
 	case playMsg:
-		if p.moving = false; !p.paused {
+		p.moving = false
+		if !p.paused {
 			p.advance(time.Duration(float64(playInterval) * p.speed))
 		}
 	case tea.KeyMsg:

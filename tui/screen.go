@@ -34,7 +34,7 @@ type screen struct {
 	*terminal
 	width, height int
 	transcript    *transcript.Transcript
-	cover         *transcript.Transcript // in view in its place, if not nil
+	cover         *transcript.Transcript // if not nil, shown instead of the transcript, as a diff is
 	clicked       func(turn.Action)      // optional; told of a click on a button
 	page          int                    // the height of the transcript's window
 	ticking       bool

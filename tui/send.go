@@ -85,7 +85,8 @@ func (c *chat) send() tea.Cmd {
 		if err == nil {
 			return c.take(reply, earlier)
 		}
-		if c.unsent = in; c.editor.Empty() { // otherwise the history has it
+		c.unsent = in
+		if c.editor.Empty() { // otherwise the history has it
 			c.editor, c.Images = draft, images
 		}
 		if c.feed.lost != nil { // the screen says why, for as long as that is so
@@ -117,7 +118,7 @@ func (c *chat) togglePlan() tea.Cmd {
 	}
 	c.info.Plan, c.infoAsked = want, nil
 	var after runner.Session
-	return async(c.executeAndLook(text, &after), func(reply runner.Reply, err error) tea.Cmd {
+	return async(c.executeAndDescribe(text, &after), func(reply runner.Reply, err error) tea.Cmd {
 		if err != nil {
 			c.report(err)
 		} else if after.Plan != want || after.Running != "" {
@@ -127,8 +128,8 @@ func (c *chat) togglePlan() tea.Cmd {
 	})
 }
 
-// executeAndLook starts a command, and returns a wait for its reply that also describes the session after it.
-func (c *chat) executeAndLook(text string, after *runner.Session) func() (runner.Reply, error) {
+// executeAndDescribe starts a command. The function that it returns waits for the reply, and then describes the session in after.
+func (c *chat) executeAndDescribe(text string, after *runner.Session) func() (runner.Reply, error) {
 	await, to := c.deliver(c.newInput(text), true), c.destination
 	return func() (runner.Reply, error) {
 		reply, err := await()
@@ -217,7 +218,8 @@ func imagesIn(text, dir string) (images []string) {
 		} else {
 			path = strings.NewReplacer(`\\`, `\`, `\`, "").Replace(path)
 		}
-		if path = config.ExpandHome(path); mentioned && !filepath.IsAbs(path) {
+		path = config.ExpandHome(path)
+		if mentioned && !filepath.IsAbs(path) {
 			path = filepath.Join(dir, path)
 		}
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && filepath.IsAbs(path) && !slices.Contains(images, path) {

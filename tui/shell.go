@@ -26,7 +26,7 @@ type shellRun struct {
 	done   chan struct{}
 }
 
-// running is false of nil too.
+// running reports whether there is a command, and it has not ended.
 func (r *shellRun) running() bool { return r != nil && r.shown.Running() }
 
 func (r *shellRun) showOutput(size int) { r.shown.SetOutput(r.mask(r.output.Last(size))) }
@@ -46,7 +46,7 @@ func (r *shellRun) finish(exitCode int, err error) {
 	r.shown.Finish(status, exitCode)
 }
 
-// runShell runs the editor's text where the conversation is once all that was sent before has arrived.
+// runShell runs the editor's text in the session's directory.
 func (c *chat) runShell() tea.Cmd {
 	script := strings.TrimSpace(strings.TrimPrefix(c.editor.Text(), editor.CommandMark))
 	if script == "" {
@@ -77,7 +77,8 @@ func (c *chat) runShell() tea.Cmd {
 	})
 }
 
-// findDir returns a wait for the conversation's directory, which a command that is on its way may change.
+// findDir returns a function that finds the session's directory. It first waits for all
+// that was sent before, since a command such as /task moves the conversation.
 func (c *chat) findDir(ctx context.Context) func() (string, error) {
 	to, sent, known := c.destination, c.sent, c.info
 	return func() (string, error) {

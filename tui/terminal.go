@@ -31,7 +31,10 @@ type terminal struct {
 
 func newTerminal() *terminal {
 	locale := words.HostLocale()
-	return &terminal{&input{File: os.Stdin}, &output{File: os.Stdout}, os.Getenv("NO_COLOR") == "", locale, &words.For(locale).Terminal}
+	return &terminal{
+		in: &input{File: os.Stdin}, out: &output{File: os.Stdout},
+		colour: os.Getenv("NO_COLOR") == "", locale: locale, say: &words.For(locale).Terminal,
+	}
 }
 
 // run shows a model until it quits or ctx ends, and restores the terminal either way.

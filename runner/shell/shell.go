@@ -63,7 +63,7 @@ func (o *Output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.data = append(o.data, p...)
-	if len(o.data) > 4*MaxOutput { // one byte more is kept, for Last to see that there was more
+	if len(o.data) > 4*MaxOutput { // seldom, to copy little; the one extra byte tells Last that there was more
 		o.data = append(o.data[:0], o.data[len(o.data)-MaxOutput-1:]...)
 	}
 	return len(p), nil

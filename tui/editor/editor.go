@@ -226,7 +226,8 @@ func (e *Editor) layout() (rows []row, current int) {
 			current = len(rows)
 		}
 		rows = append(rows, row{start, start + end})
-		if start += next; start == len(e.text) && end == next {
+		start += next
+		if start == len(e.text) && end == next {
 			return rows, current
 		}
 	}

@@ -86,7 +86,8 @@ func (h *History) Distinct() (entries []Entry) {
 	seen := map[Entry]bool{}
 	for _, entry := range slices.Backward(h.entries) {
 		if !seen[entry] {
-			seen[entry], entries = true, append(entries, entry)
+			seen[entry] = true
+			entries = append(entries, entry)
 		}
 	}
 	return entries
@@ -117,7 +118,8 @@ func (h *History) Move(e *Editor, by int) {
 	if h.at == len(h.entries) {
 		h.draft = *e
 	}
-	if h.at += by; h.at == len(h.entries) {
+	h.at += by
+	if h.at == len(h.entries) {
 		*e = h.draft
 	} else {
 		e.Recall(h.entries[h.at])

@@ -92,7 +92,8 @@ func (l Line) Split(cell int) (left, right Line) {
 		text := Clean(span.Text)
 		for at := 0; at < len(text); {
 			cluster, width := Grapheme(text[at:])
-			if cell -= width; cell < 0 {
+			cell -= width
+			if cell < 0 {
 				return append(left, Span{text[:at], span.Style}), append(Line{{text[at:], span.Style}}, l[i+1:]...)
 			}
 			at += len(cluster)

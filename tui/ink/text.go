@@ -9,6 +9,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"fcb/runner/config"
 	"fcb/runner/secret/mark"
 	"fcb/runner/words"
 )
@@ -80,10 +81,10 @@ func Grapheme(text string) (string, int) {
 }
 
 // Duration is words.Terminal.Duration in English.
-func Duration(d time.Duration) string { return words.For("en").Terminal.Duration(d) }
+func Duration(d time.Duration) string { return words.For(config.LocaleEN).Terminal.Duration(d) }
 
 // Ago is words.Terminal.Ago in English.
-func Ago(then, now time.Time) string { return words.For("en").Terminal.Ago(then, now) }
+func Ago(then, now time.Time) string { return words.For(config.LocaleEN).Terminal.Ago(then, now) }
 
 // Count writes a number with its noun, as in 1 line or 3 lines.
 func Count(n int, noun string) string {

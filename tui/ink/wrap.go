@@ -28,7 +28,8 @@ func (l Line) rows(width int, words bool) []Line {
 		row, rest = rest.take(end)
 		_, rest = rest.take(next - end)
 		rows = append(rows, row)
-		if text = text[next:]; text == "" {
+		text = text[next:]
+		if text == "" {
 			return rows
 		}
 	}
@@ -65,7 +66,8 @@ func Break(text string, width int, words bool) (end, next int) {
 		case (w == 2 || afterWide) && next != at && !strings.Contains(closers, cluster):
 			end, next = at, at
 		}
-		if cells += w; cells > width && at > 0 {
+		cells += w
+		if cells > width && at > 0 {
 			if end == 0 {
 				return at, at
 			}

@@ -185,7 +185,8 @@ func (src source) inline(line ink.Line, n ast.Node, style ink.Style) ink.Line {
 // link shows where a link leads, unless its label says so already.
 func (src source) link(line ink.Line, n ast.Node, destination []byte, style ink.Style) ink.Line {
 	label := src.inlines(nil, n, style|ink.Underline)
-	if line = append(line, label...); label.String() != string(destination) {
+	line = append(line, label...)
+	if label.String() != string(destination) {
 		line = append(line, ink.Faint.Of(" ("+string(destination)+")"))
 	}
 	return line

@@ -33,11 +33,13 @@ func (l look) patch(text string, files []diff.File) []ink.Line {
 	return l.head(text, diffRows, func(shown string, width int) (rows []ink.Line) {
 		switch line, _ := next(); {
 		case line.Kind == diff.Start:
-			if hunks = 0; len(files) > 0 {
+			hunks = 0
+			if len(files) > 0 {
 				rows, files = fileName(l.say, files[0]).Chop(width), files[1:]
 			}
 		case line.Kind == diff.Hunk:
-			if hunks++; hunks > 1 {
+			hunks++
+			if hunks > 1 {
 				rows = []ink.Line{hunkGap}
 			}
 		case line.Kind != diff.Header:

@@ -53,7 +53,8 @@ type look struct {
 func (e *entry) draw(f frame) []ink.Line {
 	l := look{say: f.say, width: max(f.width-gutter-1, 1), expanded: f.expanded != e.toggled, complete: f.complete}
 	if b := e.block; b != nil {
-		if l.revision = b.Revision; b.Kind == turn.ToolBlock && b.Done {
+		l.revision = b.Revision
+		if b.Kind == turn.ToolBlock && b.Done {
 			l.elapsed = b.Finish.Sub(b.Start)
 		} else if b.Kind == turn.ToolBlock {
 			l.elapsed = f.now.Sub(b.Start).Truncate(time.Second)

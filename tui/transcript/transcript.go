@@ -59,7 +59,8 @@ func (t *Transcript) Apply(e turn.Event) {
 	}
 	if state == nil {
 		state = new(turn.State)
-		if t.turns[e.Turn] = state; e.Kind == turn.Started {
+		t.turns[e.Turn] = state
+		if e.Kind == turn.Started {
 			t.latest = state
 		}
 	}

@@ -81,7 +81,8 @@ func (t *Transcript) settle(at position) (position, bool) {
 
 // step moves one row down or up, and reports whether there is one.
 func (t *Transcript) step(at position, direction int) (position, bool) {
-	if at.row += direction; direction > 0 {
+	at.row += direction
+	if direction > 0 {
 		return t.settle(at)
 	}
 	for at.row < 0 && at.entry > 0 {
@@ -164,7 +165,8 @@ func (s selection) split(at position, row ink.Line) (before, inside, after ink.L
 
 // Press starts a selection or a click at a cell of the view.
 func (t *Transcript) Press(x, y int) {
-	if t.selection = (selection{}); y >= 0 && y < len(t.shown) {
+	t.selection = selection{}
+	if y >= 0 && y < len(t.shown) {
 		at := point{t.shown[y], x}
 		t.selection = selection{at, at, true}
 	}
@@ -198,7 +200,8 @@ func (t *Transcript) Release() (selected string, clicked *turn.Action) {
 			return "", button
 		}
 		e.toggled = !e.toggled
-		if t.Scroll(0); t.top != nil && t.top.entry == from.entry && t.top.row >= t.height(from.entry) {
+		t.Scroll(0) // holds the view where it is
+		if t.top != nil && t.top.entry == from.entry && t.top.row >= t.height(from.entry) {
 			t.top.row = 0
 		}
 		return "", nil
