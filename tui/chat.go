@@ -143,9 +143,11 @@ func (c *chat) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.KeyMsg:
 		cmd = tea.Batch(c.key(msg), c.refreshIfOld())
 	case pauseMsg:
-		c.burst = noCommand
+		c.burst.flush(&c.editor)
+		c.burst.stage = noCommand
 	case tickMsg:
 		c.update(msg)
+		c.burst.flush(&c.editor)
 		if c.shell.running() {
 			c.shell.showOutput(liveOutput)
 		}
@@ -156,7 +158,8 @@ func (c *chat) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	if v, shown := c.overlay.(*diffView); shown {
 		c.cover = v.body
 	}
-	return c, tea.Batch(cmd, c.animate(c.shell.running() || c.transcript.Running() != nil && c.feed.lost == nil))
+	turnRuns := c.transcript.Running() != nil && c.feed.lost == nil
+	return c, tea.Batch(cmd, c.animate(turnRuns || c.shell.running() || c.burst.pasted != nil))
 }
 
 func (c *chat) checkReady() tea.Cmd {

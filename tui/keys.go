@@ -32,7 +32,7 @@ func (c *chat) key(key tea.KeyMsg) tea.Cmd {
 	wasCommand := c.editor.Command()
 	cmd := c.dispatch(key)
 	if !wasCommand && c.editor.Command() {
-		c.burst = oneLine
+		c.burst.stage = oneLine
 	}
 	return cmd
 }

@@ -3,6 +3,7 @@ package tui
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -93,6 +94,14 @@ func TestABurstNeverRunsTheCommandThatItBegins(t *testing.T) {
 				d.Fatalf("%v: %d runs before Enter and %d after it, and sent %+v", keys, held, runs(), engine.inputs)
 			}
 		}
+	})
+}
+
+func TestALongBurstIsFoldedLikeAPaste(t *testing.T) {
+	withChat(t, func(d *driver, _ *fakeEngine) {
+		d.send(slices.Repeat(atOnce{"!word", tea.KeyEnter}, 100))
+		d.wait(2 * tickInterval)
+		d.sees("│ › !word[paste 1: 100 lines", "goes to Codex")
 	})
 }
 

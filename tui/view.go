@@ -83,7 +83,7 @@ func (c *chat) editorBox() []ink.Line {
 		hint = fmt.Sprintf(c.say.OfferKeys, c.offer.chosen+1, len(c.offer.items))
 	case c.editor.Command():
 		mark, hint, frame = (ink.Magenta | ink.Bold).Of("$ "), c.say.ShellKeys, ink.Magenta
-		if c.burst == lineEnded {
+		if c.burst.stage == lineEnded {
 			hint = c.say.EnterAgain
 		}
 	case strings.HasPrefix(c.editor.Shown(), editor.CommandMark):

@@ -97,7 +97,7 @@ var terminalEnglish = Terminal{
 	FileRenamed: "was %s",
 	FileBinary:  "binary",
 	FoldKeys:    "a click folds or unfolds one, ctrl+o all",
-	DiffKeys:    "← → file · ↑ ↓ pgup pgdn scroll · esc closes",
+	DiffKeys:    "esc closes · ← → file · ↑ ↓ pgup pgdn scroll",
 
 	AskCommand:     "Run this command?",
 	AskEdit:        "Make this change?",

@@ -97,7 +97,7 @@ var terminalChinese = Terminal{
 	FileRenamed: "原为 %s",
 	FileBinary:  "二进制",
 	FoldKeys:    "点击可展开或收起，Ctrl+O 全部展开",
-	DiffKeys:    "← → 切换文件 · ↑ ↓ PgUp PgDn 滚动 · Esc 关闭",
+	DiffKeys:    "Esc 关闭 · ← → 切换文件 · ↑ ↓ PgUp PgDn 滚动",
 
 	AskCommand:     "执行这条命令吗？",
 	AskEdit:        "做这些改动吗？",
