@@ -65,12 +65,12 @@ func TestOnlyATypedMarkRunsACommand(t *testing.T) {
 			withScript(t, func(d *driver, engine *fakeEngine, runs func() int) {
 				d.send(c.keys...)
 				d.send(enter)
-				var sent string
+				var sent strings.Builder
 				for _, in := range engine.inputs {
-					sent += in.Text
+					sent.WriteString(in.Text)
 				}
-				if runs() != c.runs || sent != c.sent {
-					d.Errorf("ran %d times, and sent %q:\n%s", runs(), sent, d.screen())
+				if runs() != c.runs || sent.String() != c.sent {
+					d.Errorf("ran %d times, and sent %q:\n%s", runs(), &sent, d.screen())
 				}
 			})
 		})
