@@ -26,6 +26,9 @@ const (
 
 // key reports whether it has dealt with a key, which is then not to be handled as one.
 func (b *burst) key(key tea.KeyMsg, e *editor.Editor) bool {
+	if b.stage == noCommand {
+		return false
+	}
 	lineBreak := key.Type == tea.KeyEnter || key.Type == tea.KeyCtrlJ
 	text := string(key.Runes)
 	if lineBreak {
@@ -34,7 +37,7 @@ func (b *burst) key(key tea.KeyMsg, e *editor.Editor) bool {
 		text = "\t"
 	}
 	switch {
-	case b.stage == noCommand, text == "":
+	case text == "":
 		b.flush(e)
 		return false
 	case b.stage == severalLines:
