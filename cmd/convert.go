@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -127,7 +129,13 @@ func convertReply(stdout io.Writer, req *apicompat.Request, path string) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	reply := req.NewReply()
-	reply.Feed(data)
+	var events net.Buffers // many times the size of the reply, and so not in one buffer that grows
+	for piece := range slices.Chunk(data, 64<<10) {
+		reply.Feed(piece)
+		if req.Stream {
+			events = append(events, bytes.Clone(reply.Output()))
+		}
+	}
 	reply.End(nil)
 	if failure := reply.Failure(); failure != nil {
 		return fmt.Errorf("%s: %.500q; Codex would get the code %s", path, failure.Message, failure.Code)
@@ -135,7 +143,8 @@ func convertReply(stdout io.Writer, req *apicompat.Request, path string) error {
 	if !req.Stream {
 		return writeConverted(stdout, reply.Output())
 	}
-	_, err = stdout.Write(reply.Output())
+	events = append(events, reply.Output())
+	_, err = events.WriteTo(stdout)
 	return err
 }
 

@@ -38,6 +38,8 @@ func TestConvert(t *testing.T) {
 		"reply.sse":   `data: {"choices":[{"delta":` + call + `}]}` + "\r\n\r\ndata: [DONE]",
 		"cut.sse":     `data: {"choices":[{"delta":{"content":"a"}}]}` + "\n\n",
 	}
+	files["long-cut.sse"] = strings.Repeat(files["cut.sse"], 5000)
+	files["long.sse"] = files["long-cut.sse"] + files["reply.sse"]
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(request)
 	for name, tt := range map[string]struct {
 		stdin, args    string
@@ -51,6 +53,8 @@ func TestConvert(t *testing.T) {
 		"a whole reply":    {request, "--reply reply.json", 0, `"name":"run","namespace":"n","input":"ls"`, ""},
 		"a stream":         {`{"stream":true,` + request[1:], "--reply reply.sse", 0, "event: response.custom_tool_call_input.done", ""},
 		"a cut stream":     {request, "--reply cut.sse", 1, "", "ended before the reply did"},
+		"a long stream":    {`{"stream":true,` + request[1:], "--reply long.sse", 0, `"text":"` + strings.Repeat("a", 5000) + `"`, ""},
+		"a late cut":       {`{"stream":true,` + request[1:], "--reply long-cut.sse", 1, "", "ended before the reply did"},
 		"no reply file":    {request, "--reply gone", 1, "", "gone"},
 		"bad JSON":         {"{\n  \"model\": 'm'}", "", 1, "", "line 2, column 12: invalid JSON"},
 		"another encoding": {"{\n\"model\":\"\xc4\xe3\"}", "", 1, "", "line 2 is not UTF-8"},
