@@ -122,7 +122,7 @@ func (o *replayOptions) load(c *cobra.Command, g *globals) (tui.Recording, error
 	case !recording.Events.Ended():
 		recording.Note = "The record stops here: the turn had not ended."
 	}
-	if o.export == "" {
+	if o.fromFile() && o.export == "" {
 		if err := recording.Events.CheckLines(); err != nil {
 			return recording, err
 		}
@@ -165,7 +165,7 @@ func withJournal(ctx context.Context, cfg *config.Config, use func(*store.Store)
 	return errors.Join(use(db), db.Close())
 }
 
-// journalTape reads the turn whose id has a prefix, or without one the latest.
+// journalTape reads the turn whose id has a prefix, or without one the latest. Unlike a file, it is never too long.
 func journalTape(ctx context.Context, cfg *config.Config, prefix string) (*record.Tape, error) {
 	tape := new(record.Tape)
 	return tape, withJournal(ctx, cfg, func(db *store.Store) error {
@@ -180,7 +180,10 @@ func journalTape(ctx context.Context, cfg *config.Config, prefix string) (*recor
 		case len(turns) > 1 && prefix != "":
 			return fmt.Errorf("%q could be %s or %s; give more of the id", prefix, turns[0].ID, turns[1].ID)
 		}
-		return db.ScanEvents(ctx, turns[0], tape.Add)
+		return db.ScanEvents(ctx, turns[0], func(e turn.Event, _ int) error {
+			tape.Add(e)
+			return nil
+		})
 	})
 }
 

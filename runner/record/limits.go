@@ -8,13 +8,13 @@ import (
 	"fcb/runner/turn"
 )
 
-// What a replay takes. Each is far beyond any real turn, and together they bound its memory.
+// What a file may hold, which bounds the memory of its replay. The text is twice what a journal keeps by default.
 const (
 	maxLineBytes = 128 << 20
-	maxTextBytes = 256 << 20
+	maxTextBytes = 512 << 20
 	maxTextLines = 5_000_000
 	maxEvents    = 5_000_000
-	maxItems     = 200_000
+	maxItems     = 500_000
 )
 
 var (
@@ -25,10 +25,10 @@ var (
 	errManyItems  = fmt.Errorf("the turn has more than %d events, not counting the further deltas of a text", maxItems)
 )
 
-// Add appends an event that took size bytes as JSON. It fails once the tape is too long to replay.
-func (t *Tape) Add(e turn.Event, size int) error {
+// addWithinLimits appends an event that took size bytes of a file. It fails once the tape is too long to replay.
+func (t *Tape) addWithinLimits(e turn.Event, size int) error {
 	items := len(t.items)
-	t.add(e)
+	t.Add(e)
 	if len(t.items) == items {
 		size = len(e.Text) // no more of it is kept
 	}
@@ -56,7 +56,7 @@ func (t *Tape) CheckLines() error {
 		if tool := it.event.Tool; tool != nil && tool.Status != turn.Running {
 			finished[it.event.Item] = true
 		}
-		if it.event.Kind != turn.OutputDelta || !finished[it.event.Item] {
+		if hidden := it.event.Kind == turn.Diffed || it.event.Kind == turn.OutputDelta && finished[it.event.Item]; !hidden {
 			count(it.text.String())
 			it.event.MapText(count)
 		}

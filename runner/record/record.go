@@ -72,7 +72,7 @@ func Read(r io.Reader) (tape *Tape, cut bool, err error) {
 		event = turn.Event{}
 		switch fault := json.Unmarshal(line, &event); {
 		case fault == nil && event.Kind != "":
-			err = tape.Add(event, len(line))
+			err = tape.addWithinLimits(event, len(line))
 		case tape.Len() == 0 && head.Format == "":
 			head, err = readHeader(line)
 		default:
@@ -120,7 +120,8 @@ func (r *lineReader) next() ([]byte, error) {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 {
 			return line, nil
 		}
 		if err != nil {

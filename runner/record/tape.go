@@ -18,7 +18,7 @@ type Tape struct {
 	length  int
 	items   []*item
 	streams map[stream]uint32 // the item of each
-	bytes   int               // of all texts, as Add counts them
+	bytes   int               // of all texts, as addWithinLimits counts them
 }
 
 // item is an event that is no delta, or what the deltas of one text have in common.
@@ -44,12 +44,13 @@ type step struct {
 func TapeOf(events ...turn.Event) *Tape {
 	t := new(Tape)
 	for _, e := range events {
-		t.add(e)
+		t.Add(e)
 	}
 	return t
 }
 
-func (t *Tape) add(e turn.Event) {
+// Add appends an event.
+func (t *Tape) Add(e turn.Event) {
 	if !isDelta(e.Kind) {
 		t.addStep(step{item: t.addItem(e)})
 		return

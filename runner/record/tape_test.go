@@ -114,11 +114,11 @@ func TestAddStopsAtTheLimits(t *testing.T) {
 	for range maxEvents - 1 {
 		long.addStep(step{})
 	}
-	if last, next := long.Add(delta, 30), long.Add(delta, 30); last != nil || !errors.Is(next, errManyEvents) {
+	if last, next := long.addWithinLimits(delta, 30), long.addWithinLimits(delta, 30); last != nil || !errors.Is(next, errManyEvents) {
 		t.Errorf("events: %v, then %v", last, next)
 	}
 	large := new(Tape)
-	if last, next := large.Add(delta, maxTextBytes), large.Add(delta, 30); last != nil || !errors.Is(next, errMuchText) {
+	if last, next := large.addWithinLimits(delta, maxTextBytes), large.addWithinLimits(delta, 30); last != nil || !errors.Is(next, errMuchText) {
 		t.Errorf("text: %v, then %v", last, next)
 	}
 }
