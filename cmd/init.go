@@ -47,7 +47,7 @@ Secrets come from a file, or from standard input if the file is "-".`,
 	f := c.Flags()
 	f.StringVar(&o.Path, "path", "", "`directory` that Codex works in (default the current one)")
 	f.StringVar(&o.Name, "name", "", "the `name` of a new project, or of one to change (default its directory's)")
-	f.StringVar(&o.Provider, "provider", "", "`id` of a configured provider, or one of "+strings.Join(setup.PresetIDs(), ", ")+" (default Codex's own)")
+	f.StringVar(&o.Provider, "provider", "", "`id` of a configured provider, or one of "+strings.Join(setup.PresetIDs(), ", ")+" (default that of --bot's project, or Codex's own)")
 	f.StringVar(&o.BaseURL, "base-url", "", "`URL` of a Chat Completions API")
 	f.StringVar(&o.Model, "model", "", "the model's `name` (default the preset's)")
 	f.StringVar(&o.keyFile, "key-file", "", "`file` that holds the provider's key")

@@ -89,9 +89,11 @@ func TestANewTeamGetsThroughItsWeek(t *testing.T) {
 	w.group = fake.Group("team", alice, bob, w.bot)
 	w.ask(alice, "@bot /allow")
 	w.expect(0, "pay", w.args("fcb init --path ~/pay --bot shop --sandbox workspace-write")...)
-	if offer := w.ask(bob, "/project"); len(offer.Buttons) == 0 {
-		t.Errorf("/project: %s", offer)
-	}
+	w.ask(bob, "/project").Click(bob, "pay")
+	w.group.WaitText("已切换到项目 pay")
+	w.group.Say(bob, "hello, pay", ft.Mention(w.bot))
+	w.group.WaitAnswer("did: hello, pay")
+	w.ask(bob, "/project shop")
 
 	request := w.say(bob, "@bot /task fix the login page").Wait("a topic", func(m ft.Message) bool { return m.ThreadID != "" })
 	topic := ft.InTopic(request)

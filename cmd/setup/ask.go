@@ -77,7 +77,8 @@ func (i *interview) askProject() {
 		if projects := i.projectsIn(here); len(projects) > 0 {
 			suggestion = projects[0].Name
 		}
-		if i.known = i.Config.Projects[i.choose(i.ask.Project, suggestion, options...)]; i.known != nil {
+		i.known = i.Config.Projects[i.choose(i.ask.Project, suggestion, options...)]
+		if i.known != nil {
 			i.Name, i.current = i.known.Name, i.known.Codex
 			return
 		}
@@ -108,7 +109,9 @@ func (i *interview) providerOptions() []option {
 }
 
 func (i *interview) askModel() {
-	if i.Provider = i.choose(i.ask.Provider, "", i.providerOptions()...); i.Provider == "" {
+	i.Provider = i.choose(i.ask.Provider, "", i.providerOptions()...)
+	if i.Provider == "" {
+		i.OwnProvider = true
 		return
 	}
 	preset, configured := findPreset(i.Provider), i.Config.Providers[i.Provider]

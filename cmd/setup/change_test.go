@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 
 	"fcb/cmd/fcbtest"
 	"fcb/feishu/feishutest"
@@ -160,4 +162,46 @@ func TestACancelledScanSaysSo(t *testing.T) {
 	u.qrLink()
 	cancel()
 	mentions(t, <-done, "cancelled; nothing was changed")
+}
+
+func TestAProjectAddedToABotGetsItsModel(t *testing.T) {
+	u := newUser(t)
+	u.haveBot("")
+	must(t, u.add(Answers{Name: "shop", BaseURL: "http://h/v1", Model: "m", Key: "a-key", Sandbox: writable}))
+	must(t, u.add(Answers{Name: "pay", Bot: "shop"}))
+	mentions(t, u.out, "the model of shop: custom m")
+	must(t, u.add(Answers{Name: "docs", Bot: "shop", Model: "own"}))
+	must(t, u.add(Answers{Path: "~", Bot: "shop"}))
+	for name, want := range map[string]codexEntry{"pay": {customProvider, "m", ""}, "docs": {Model: "own"}, "notes": {}} {
+		got := u.config().Projects[name].Codex
+		same(t, codexEntry{got.Provider, got.Model, got.Sandbox}, want)
+	}
+}
+
+func TestFilesKeepTheirEncodingAndLineEnds(t *testing.T) {
+	edited := func(form func(string) string) (files []string) {
+		u := newUser(t)
+		u.have(form(plainProject))
+		must(t, config.WritePrivate(u.home+"/.codes/bridge.env", form("# 我的\nA=1\n")))
+		must(t, u.add(Answers{Provider: "glm", Key: "a-key"}))
+		for _, name := range []string{"bridge.json", "bridge.env"} {
+			data, err := os.ReadFile(u.home + "/.codes/" + name)
+			must(t, err)
+			files = append(files, string(data))
+		}
+		return files
+	}
+	plain := edited(strings.Clone)
+	for _, saved := range []encoding.Encoding{
+		unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+	} {
+		for _, lineEnd := range []string{"\n", "\r\n"} {
+			form := func(text string) string {
+				text, err := saved.NewEncoder().String(strings.ReplaceAll(text, "\n", lineEnd))
+				must(t, err)
+				return text
+			}
+			same(t, edited(form), []string{form(plain[0]), form(plain[1])})
+		}
+	}
 }

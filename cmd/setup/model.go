@@ -26,6 +26,15 @@ type modelChoice struct {
 	provider, name string
 	definition     *providerEntry // of a provider that is new
 	variables      map[string]string
+	takenFrom      string // the project that it was copied from, if nobody chose it
+}
+
+// modelOf copies a project's choice, if it names a provider.
+func modelOf(project *config.Project) modelChoice {
+	if project.Codex.Provider == "" {
+		return modelChoice{}
+	}
+	return modelChoice{provider: project.Codex.Provider, name: project.Codex.Model, takenFrom: project.Name}
 }
 
 func findPreset(id string) apicompat.Preset {

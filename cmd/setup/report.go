@@ -22,6 +22,9 @@ func (s Setup) warn(err error) {
 func (s Setup) sayWhatWasWritten(p plan) {
 	if p.known == nil {
 		s.say(s.Say.Init.Added, p.name, abbreviate(s.Config.File))
+		if p.model.takenFrom != "" {
+			s.say(s.Say.Init.SameModel, p.model.takenFrom, strings.TrimSpace(p.model.provider+" "+p.model.name))
+		}
 		return
 	}
 	var changes []string

@@ -23,11 +23,12 @@ type Answers struct {
 	Name string // the directory's name if empty
 	Path string // the current directory if empty
 
-	Provider string // empty for Codex's own set-up
-	BaseURL  string
-	Model    string
-	Key      string
-	Sandbox  string
+	Provider    string // empty for Codex's own set-up
+	OwnProvider bool   // an empty Provider was chosen, not left out
+	BaseURL     string
+	Model       string
+	Key         string
+	Sandbox     string
 
 	NoBot     bool
 	Bot       string // a project whose bot is to serve this one too
@@ -36,6 +37,8 @@ type Answers struct {
 	Domain    string
 	Owners    []string
 }
+
+func (a Answers) namesModel() bool { return a.OwnProvider || a.Provider+a.BaseURL+a.Model+a.Key != "" }
 
 type projectEntry struct {
 	Path   string     `json:"path"`
@@ -133,6 +136,10 @@ func (s Setup) plan(a Answers) (p plan, err error) {
 	if err := s.planBot(&p, a); err != nil {
 		return p, err
 	}
+	if p.known == nil && a.Bot != "" && !a.namesModel() && current.Provider == "" {
+		p.model = modelOf(s.Config.Projects[a.Bot]) // which is known to work, while Codex may have no login
+		return p, nil
+	}
 	p.model, err = s.chooseModel(a, current, p.known != nil)
 	return p, err
 }
@@ -222,7 +229,7 @@ func (s Setup) write(p plan) (changed bool, err error) {
 	if len(edits) == 0 {
 		return len(saved) > 0, nil
 	}
-	if err := config.WritePrivate(s.Config.File, text); err != nil {
+	if err := config.Rewrite(s.Config.File, text); err != nil {
 		return false, err
 	}
 	s.sayWhatWasWritten(p)

@@ -258,9 +258,11 @@ func TestAddToABotThatServesAll(t *testing.T) {
 func TestInterviewOffersTheBotThatIsThere(t *testing.T) {
 	binary, u := fcbtest.Binary(t), newUser(t)
 	u.haveBot("")
+	must(t, u.add(Answers{Name: "shop", BaseURL: "http://h/v1", Model: "m"}))
 	must(t, u.interview(binary, "Which project", "g\r", "Which directory", "\r", "project called", "pay\r",
 		"Who provides", "\r", "May Codex edit", "\r", "The bot of shop", down+"\r"))
 	same(t, u.config().Projects["shop"].Feishu.Projects, []string{"shop", "pay"})
+	same(t, u.config().Projects["pay"].Codex.Provider, "") // Codex's own, as chosen
 }
 
 func TestRunAgain(t *testing.T) {

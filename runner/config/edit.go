@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 )
 
 // Edit is a change to the configuration file: a Setting or a Listing.
@@ -187,7 +189,7 @@ func (c *Config) SaveVariables(variables map[string]string) ([]string, error) {
 	if added == nil {
 		return nil, nil
 	}
-	return added, WritePrivate(c.EnvFile(), text)
+	return added, Rewrite(c.EnvFile(), text)
 }
 
 // envLine finds the plainest spelling that reads back as the value.
@@ -207,6 +209,35 @@ func readOptional(path string) (string, error) {
 		return "", nil
 	}
 	return text, err
+}
+
+// marked has the encodings that ReadText knows by their byte order marks.
+var marked = map[string]encoding.Encoding{
+	"\xef\xbb\xbf": unicode.UTF8BOM,
+	"\xff\xfe":     unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+	"\xfe\xff":     unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+}
+
+// Rewrite is WritePrivate for a text that came from ReadText. The file keeps its encoding and its line ends.
+func Rewrite(path, text string) error {
+	old, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	saved := unicode.UTF8
+	for mark, candidate := range marked {
+		if bytes.HasPrefix(old, []byte(mark)) {
+			saved = candidate
+		}
+	}
+	if decoded, _ := saved.NewDecoder().Bytes(old); bytes.Contains(decoded, []byte("\r\n")) {
+		text = strings.ReplaceAll(text, "\n", "\r\n")
+	}
+	text, err = saved.NewEncoder().String(text)
+	if err != nil {
+		return err
+	}
+	return WritePrivate(path, text)
 }
 
 // WritePrivate replaces a file, or the one it links to, in one step. Only its owner can read it.

@@ -97,6 +97,7 @@ type Init struct {
 	NoPreset    string
 	KeySaved    string
 	Added       string
+	SameModel   string
 	Changed     string
 	Unchanged   string
 	WillAsk     string

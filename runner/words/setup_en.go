@@ -80,6 +80,7 @@ var setupEnglish = Setup{
 		NoPreset:    "Provider %s is no preset (%s), so Codex's config.toml must define it.",
 		KeySaved:    "Saved the key as %s in %s",
 		Added:       "Added project %s to %s",
+		SameModel:   "It uses the model of %s: %s",
 		Changed:     "Changed project %s in %s: %s",
 		Unchanged:   "Project %s is set up that way already. For another project, give --path or a new --name.",
 		WillAsk:     "Unless Codex's config.toml says otherwise, each change needs an approval. To let Codex edit the project:\n  %s",

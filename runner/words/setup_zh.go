@@ -80,6 +80,7 @@ var setupChinese = Setup{
 		NoPreset:    "提供方 %s 不在预设（%s）之中，因此须由 Codex 的 `config.toml` 定义。",
 		KeySaved:    "已将密钥保存为 %s，位于 %s",
 		Added:       "已将项目 %s 添加到 %s",
+		SameModel:   "它沿用 %s 的模型：%s",
 		Changed:     "已修改项目 %s，位于 %s：%s",
 		Unchanged:   "项目 %s 已经是这样设置的。要添加别的项目，请给出 --path 或新的 --name。",
 		WillAsk:     "除非 Codex 的 `config.toml` 另有设置，每次改动都需要批准。要让 Codex 直接修改项目：\n  %s",
