@@ -32,7 +32,8 @@ It first checks that the new one can start. If not, nothing changes. It exits wi
 				return err
 			}
 			client := control.NewClient(home)
-			if err = checkServedFile(c.Context(), client, config.ExpandHome(g.configFile)); err == nil {
+			err = checkServedFile(c.Context(), client, config.ExpandHome(g.configFile))
+			if err == nil {
 				err = restart(c.Context(), client, c.OutOrStdout(), c.ErrOrStderr())
 			}
 			switch {

@@ -64,12 +64,13 @@ func runSelftest(c *cobra.Command, opts selftest.Options, asJSON bool) error {
 	}
 	say := &opts.Say.Selftest
 	opts.Report = func(result selftest.Result) {
-		// After an interrupt every check would fail.
-		if report.Checks = append(report.Checks, result); !asJSON && ctx.Err() == nil {
+		report.Checks = append(report.Checks, result)
+		if !asJSON && ctx.Err() == nil { // after an interrupt every check would fail
 			printCheck(out, say, result)
 		}
 	}
-	if report.OK = selftest.Run(ctx, opts); ctx.Err() != nil {
+	report.OK = selftest.Run(ctx, opts)
+	if ctx.Err() != nil {
 		return errors.New(say.Interrupted)
 	}
 	switch {

@@ -29,7 +29,8 @@ func (s *suite) checkConfig() bool {
 		}
 		return false
 	}
-	if s.cfg = cfg; cfg.Exists {
+	s.cfg = cfg
+	if cfg.Exists {
 		s.note("config", OK, cfg.File)
 	} else {
 		s.note("config", OK, fmt.Sprintf(s.say.NoConfig, cfg.File))

@@ -110,9 +110,11 @@ func (systemd) parse(unit, userHome string) (previous, error) {
 	specifiers := strings.NewReplacer("%%", "%", "%h", userHome)
 	for line := range strings.Lines(strings.ReplaceAll(unit, "\\\n", " ")) {
 		key, value, _ := strings.Cut(line, "=")
-		switch value = strings.TrimSpace(value); strings.TrimSpace(key) {
+		value = strings.TrimSpace(value)
+		switch strings.TrimSpace(key) {
 		case "WorkingDirectory":
-			if old.dir = specifiers.Replace(strings.TrimPrefix(value, "-")); old.dir == "~" {
+			old.dir = specifiers.Replace(strings.TrimPrefix(value, "-"))
+			if old.dir == "~" {
 				old.dir = userHome
 			}
 		case "Environment":

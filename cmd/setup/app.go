@@ -93,7 +93,8 @@ func (s Setup) showQR(url string, valid time.Duration) {
 	qrterminal.GenerateWithConfig(url, qrterminal.Config{Writer: &code, Level: qrterminal.L, HalfBlocks: true, QuietZone: 2})
 	fmt.Fprintf(s.Out, "%s\n\n", url)
 	for line := range strings.Lines(code.String()) {
-		if line = strings.TrimSuffix(line, "\n"); s.Terminal {
+		line = strings.TrimSuffix(line, "\n")
+		if s.Terminal {
 			line = "\x1b[97;40m" + line + "\x1b[0m" // a light theme would invert the code
 		}
 		fmt.Fprintln(s.Out, line)

@@ -78,7 +78,8 @@ func (f *form) line(input *huh.Input, suggestion string, check func(string) erro
 func (f *form) secret(input *huh.Input, optional bool) string {
 	var secret string
 	f.line(input.EchoMode(huh.EchoModePassword), "", func(text string) (err error) {
-		if secret = ""; text != "" {
+		secret = ""
+		if text != "" {
 			secret, err = config.ParseSecret(f.ask.Field, strings.NewReader(text))
 		} else if !optional {
 			err = f.required(text)
