@@ -41,17 +41,30 @@ SELECT route ->> 'asker', coalesce(max(route ->> 'person'), ''), '', route FROM 
 WHERE iif(json_valid(route), route ->> 'asker', '') != '' GROUP BY 1;
 
 WITH runs AS (
-	SELECT turn, '[' || replace(rtrim(CAST(lines AS TEXT), char(10)), char(10), ',') || ']' AS list FROM events
+	SELECT seq, turn, '[' || replace(rtrim(CAST(lines AS TEXT), char(10)), char(10), ',') || ']' AS list FROM events
 	WHERE instr(lines, CAST('{"kind":"usage"' AS BLOB)) OR instr(lines, CAST('{"kind":"ended"' AS BLOB))
+), facts AS MATERIALIZED (
+	SELECT seq, turn, value -> 'usage' AS usage, value ->> '$.end.model' AS model
+	FROM runs, json_each(iif(json_valid(list), list, '[]')) WHERE value ->> 'kind' IN ('usage', 'ended')
+), requests AS ( -- the first fcb also kept the counts that Codex repeats
+	SELECT min(facts.seq), turn, usage FROM facts JOIN turns ON turns.id = turn
+	WHERE usage ->> 'input' > 0 GROUP BY thread, usage ->> 'total'
 ), sums AS (
-	SELECT turn, max(value ->> '$.end.model') AS model,
-		sum(value ->> '$.usage.input') AS input, sum(value ->> '$.usage.cached') AS cached, sum(value ->> '$.usage.output') AS output
-	FROM runs, json_each(iif(json_valid(list), list, '[]')) GROUP BY turn
+	SELECT turn, sum(usage ->> 'input') AS input, sum(usage ->> 'cached') AS cached, sum(usage ->> 'output') AS output FROM requests GROUP BY turn
+), models AS (
+	SELECT turn, max(model) AS model FROM facts GROUP BY turn
 )
-INSERT INTO charges
-SELECT turns.id, turns.id, session, started, coalesce(model, ''), coalesce(iif(json_valid(route), route ->> 'asker', ''), ''), '',
-	coalesce(input, 0), coalesce(cached, 0), coalesce(output, 0)
-FROM turns LEFT JOIN sums ON sums.turn = turns.id WHERE codex_turn != '' AND status != 'running';
+INSERT OR IGNORE INTO charges -- only a running turn goes by Codex's id, so that no Reading adds to one that has ended
+SELECT iif(status = 'running', codex_turn, id), id, session, started, coalesce(model, ''),
+	coalesce(iif(json_valid(route), route ->> 'asker', ''), ''), '', coalesce(input, 0), coalesce(cached, 0), coalesce(output, 0)
+FROM turns LEFT JOIN sums ON sums.turn = id LEFT JOIN models ON models.turn = id WHERE codex_turn != '';
+
+WITH latest AS ( -- who pays for what goes on: a running turn, or a goal
+	SELECT key, coalesce((SELECT route FROM turns WHERE session = key AND status = 'running'), route) AS route FROM sessions
+)
+UPDATE sessions SET memory = json_set(memory, '$.run.payer',
+	json_object('id', latest.route ->> 'asker', 'person', latest.route ->> 'person', 'route', latest.route))
+FROM latest WHERE latest.key = sessions.key AND json_valid(memory) AND iif(json_valid(latest.route), latest.route ->> 'asker', '') != '';
 ` + commandsSchema
 
 // Payer is who a turn is charged to: a person in a chat, or else with no ID a script by its name, or a terminal.
