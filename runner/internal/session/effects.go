@@ -55,20 +55,29 @@ func (Retire) isEffect()   {}
 type effects struct {
 	save   Save
 	others []Effect
-	// unhurried are changes that wait for a step which has others, and so cost no commit.
-	unhurried []store.Change
+	// deferred are changes that wait for a step which has others, and so cost no commit.
+	deferred []store.Change
 }
 
 func (e *effects) add(effect Effect) { e.others = append(e.others, effect) }
 
+// saveLater keeps a change for the next commit, in its order among the others.
+func (e *effects) saveLater(change store.Change) {
+	if len(e.save.Changes) > 0 {
+		e.save.Changes = append(e.save.Changes, change)
+	} else {
+		e.deferred = append(e.deferred, change)
+	}
+}
+
 func (e *effects) take() []Effect {
 	all := e.others
 	if len(e.save.Changes) > 0 {
-		e.save.Changes, e.unhurried = append(e.unhurried, e.save.Changes...), nil
+		e.save.Changes, e.deferred = append(e.deferred, e.save.Changes...), nil
 	}
 	if len(e.save.Changes)+len(e.save.Events) > 0 {
 		all = append([]Effect{e.save}, all...)
 	}
-	*e = effects{unhurried: e.unhurried}
+	*e = effects{deferred: e.deferred}
 	return all
 }

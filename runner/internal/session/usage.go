@@ -28,7 +28,7 @@ func (m *Machine) spent(r translate.Spent) {
 	if m.run == nil || r.SubAgent {
 		m.save(reading)
 	} else {
-		m.out.unhurried = append(m.out.unhurried, reading)
+		m.out.saveLater(reading)
 	}
 }
 
