@@ -89,16 +89,22 @@ func (b Binary) Version(ctx context.Context) (string, error) {
 }
 
 func (b Binary) output(ctx context.Context, env []string, args ...string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	const patience = 30 * time.Second
+	running, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var stderr child.Tail
-	cmd := exec.CommandContext(ctx, b.Path, args...)
+	cmd := exec.CommandContext(running, b.Path, args...)
 	cmd.Env, cmd.Stderr, cmd.WaitDelay = env, &stderr, time.Second
 	out, err := cmd.Output()
-	if err != nil {
-		return nil, notWorking(b.Path, fmt.Errorf("%s: %w: %s", strings.Join(args, " "), err, &stderr))
+	switch {
+	case err == nil:
+		return out, nil
+	case ctx.Err() != nil: // nothing is wrong with Codex
+		return nil, ctx.Err()
+	case running.Err() != nil:
+		err = fmt.Errorf("no answer in %v", patience)
 	}
-	return out, nil
+	return nil, notWorking(b.Path, fmt.Errorf("%s: %w: %s", strings.Join(args, " "), err, &stderr))
 }
 
 // CompareVersions orders two versions by their three numbers.
