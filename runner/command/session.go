@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"fcb/runner/internal/api"
 	"fcb/runner/internal/session"
@@ -86,7 +89,7 @@ func (c *call) droppedNote(dropped int) string {
 }
 
 func stopSessions(ctx context.Context, c *call) (api.Reply, error) {
-	keys, err := c.targets(ctx)
+	keys, err := c.targets(ctx, func(api.Session) bool { return true })
 	if err != nil {
 		return api.Reply{}, err
 	}
@@ -104,7 +107,7 @@ func stopSessions(ctx context.Context, c *call) (api.Reply, error) {
 }
 
 func startSessions(ctx context.Context, c *call) (api.Reply, error) {
-	keys, err := c.targets(ctx)
+	keys, err := c.targets(ctx, func(s api.Session) bool { return s.Stopped })
 	if err != nil {
 		return api.Reply{}, err
 	}
@@ -118,25 +121,40 @@ func startSessions(ctx context.Context, c *call) (api.Reply, error) {
 	return replyf(c.say.Started, started), err
 }
 
+// ordersAtOnce lets the orders to many sessions share their commits.
+const ordersAtOnce = 64
+
 // orderEach gives an order to sessions, and counts those that it changed.
 func (c *call) orderEach(ctx context.Context, keys []string, op session.Op) (changed, dropped int, _ error) {
+	var (
+		orders errgroup.Group
+		mu     sync.Mutex // guards c.acted and the counts
+	)
+	orders.SetLimit(ordersAtOnce)
 	for i, key := range keys {
-		outcome, err := c.order(ctx, key, op)
-		if err != nil && (i == 0 || !api.IsRefusal(err)) { // another that refuses belongs to a terminal's own engine
-			return changed, dropped, err
-		}
-		if outcome.Changed {
-			changed++
-		}
-		dropped += outcome.Dropped
+		orders.Go(func() error {
+			outcome, err := c.env.Engine.Order(ctx, key, c.ID+" "+key, op)
+			if i > 0 && api.IsRefusal(err) { // it belongs to a terminal's own engine
+				return nil
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			c.acted = c.acted || err == nil
+			if outcome.Changed {
+				changed++
+			}
+			dropped += outcome.Dropped
+			return err
+		})
 	}
-	return changed, dropped, nil
+	err := orders.Wait()
+	return changed, dropped, err
 }
 
 const everySession = "all"
 
-// targets is the session that the first argument names, or for "all" this one and then the others.
-func (c *call) targets(ctx context.Context) ([]string, error) {
+// targets is the session that the first argument names, or for "all" this one and then the others that match.
+func (c *call) targets(ctx context.Context, match func(api.Session) bool) ([]string, error) {
 	if len(c.args) == 0 || !strings.EqualFold(c.args[0], everySession) {
 		key, err := c.target(ctx, 0)
 		return []string{key}, err
@@ -147,7 +165,7 @@ func (c *call) targets(ctx context.Context) ([]string, error) {
 	sessions, err := c.env.Engine.Sessions(ctx)
 	keys := []string{c.Session}
 	for _, other := range sessions {
-		if other.Key != c.Session {
+		if other.Key != c.Session && match(other) {
 			keys = append(keys, other.Key)
 		}
 	}
