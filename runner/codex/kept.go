@@ -179,7 +179,8 @@ func (k *Kept) greet(greeting keeper.Greeting, patience time.Duration) (shared *
 	k.lines = bufio.NewScanner(io.MultiReader(bytes.NewReader(first), k.conn))
 	k.lines.Buffer(make([]byte, 0, 16<<10), MaxLine+1)
 	k.lines.Scan()
-	switch err = cmp.Or(k.lines.Err(), json.Unmarshal(k.lines.Bytes(), &k.Welcome)); {
+	err = cmp.Or(k.lines.Err(), json.Unmarshal(k.lines.Bytes(), &k.Welcome))
+	switch {
 	case k.Busy:
 		err = ErrTaken
 	case k.Refusal != "":

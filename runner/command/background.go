@@ -82,8 +82,8 @@ func shortJob(session string) string {
 	return fmt.Sprintf("%.8s", key.Job)
 }
 
-// holder is target for the second argument, which for anyone can also be a recurring job of this chat.
-func (c *call) holder(ctx context.Context) (string, error) {
+// processTarget is target for the second argument, which for anyone can also be a recurring job of this chat.
+func (c *call) processTarget(ctx context.Context) (string, error) {
 	jobs, _ := c.jobSessions(ctx, c.Session) // failing that, only an owner can name one
 	if len(c.args) > 1 && slices.Contains(jobs, c.args[1]) {
 		return c.args[1], nil
@@ -116,7 +116,7 @@ func killProcesses(ctx context.Context, c *call) (api.Reply, error) {
 		jobs, err := c.busyJobs(ctx, c.Session)
 		return c.listProcesses(c.Session, jobs), err
 	}
-	keys, op, err := c.doomed(ctx)
+	keys, op, err := c.killTargets(ctx)
 	if err != nil {
 		return api.Reply{}, err
 	}
@@ -137,15 +137,15 @@ func killProcesses(ctx context.Context, c *call) (api.Reply, error) {
 	return replyf("%s", say.NotRunning), nil
 }
 
-// doomed reads what /kill is to stop, and in which sessions.
-func (c *call) doomed(ctx context.Context) (keys []string, op session.Kill, err error) {
+// killTargets reads what /kill is to stop, and in which sessions.
+func (c *call) killTargets(ctx context.Context) (keys []string, op session.Kill, err error) {
 	op.All = strings.EqualFold(c.args[0], everySession)
 	if !op.All {
 		if op.Numbers, err = c.numbers(); err != nil {
 			return nil, op, err
 		}
 	}
-	key, err := c.holder(ctx)
+	key, err := c.processTarget(ctx)
 	if err != nil || !op.All {
 		return []string{key}, op, err
 	}
@@ -159,7 +159,7 @@ func (c *call) doomed(ctx context.Context) (keys []string, op session.Kill, err 
 
 // handOver has Codex look at how commands have ended: those that are named, or else the last.
 func handOver(ctx context.Context, c *call) (api.Reply, error) {
-	key, err := c.holder(ctx)
+	key, err := c.processTarget(ctx)
 	if err != nil {
 		return api.Reply{}, err
 	}

@@ -77,7 +77,8 @@ func Start(c Command) (*Process, error) {
 	}
 	defer childStdout.Close()
 	p.stdout, p.cmd.Stdout, p.cmd.Stderr = stdout, childStdout, &p.stderr
-	if p.stdin, err = p.cmd.StdinPipe(); err == nil {
+	p.stdin, err = p.cmd.StdinPipe()
+	if err == nil {
 		err = p.cmd.Start()
 	}
 	if err != nil {

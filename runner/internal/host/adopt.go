@@ -228,7 +228,8 @@ func (p *Pool) Detach() {
 			srv.Detach()
 		} else { // it is killed when its start is given up, or by the next pool
 			p.tasks.Go(func() {
-				if <-srv.ready; srv.startErr == nil {
+				<-srv.ready
+				if srv.startErr == nil {
 					srv.Detach()
 				}
 			})

@@ -86,8 +86,8 @@ func (g *guard) load(ctx context.Context, srv *server, source Source) (Info, err
 	if err := g.checkInstructions(instructions); err != nil {
 		return Info{}, err
 	}
-	// Under a profile, Codex starts a sandbox for each place where it looks for them, at every turn.
-	if g.uninstructed = g.profile != "" && instructions == nil; g.uninstructed {
+	g.uninstructed = g.profile != "" && instructions == nil
+	if g.uninstructed { // under a profile, Codex starts a sandbox for each place where it looks for them, at every turn
 		settings.Config["project_doc_max_bytes"] = codex.JSON(0)
 	}
 	if err := p.defineProvider(pl, &settings); err != nil {

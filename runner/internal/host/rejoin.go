@@ -53,7 +53,8 @@ func (l *lease) Rejoin(ctx context.Context, last string) (reports []translate.Re
 	var stored []codex.Turn
 	if len(ended) > 0 || running != "" {
 		var err error
-		if stored, err = l.srv.LastTurns(ctx, l.info.Thread, len(ended)+recentTurns); err != nil {
+		stored, err = l.srv.LastTurns(ctx, l.info.Thread, len(ended)+recentTurns)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -108,7 +109,8 @@ func (l *lease) itemsOf(stored []codex.Turn, id string, live []news) (all []news
 		}
 	}
 	for _, item := range slices.Backward(stored[i].Items) {
-		if starts[item.ID]--; starts[item.ID] >= 0 {
+		starts[item.ID]--
+		if starts[item.ID] >= 0 {
 			continue
 		}
 		if item.Status != "inProgress" { // as one in the background is

@@ -119,7 +119,8 @@ func lineage(name string, profiles map[string]codex.Profile) (names []string) {
 }
 
 func absolute(dir, path string) string {
-	if path = config.ExpandHome(path); !filepath.IsAbs(path) {
+	path = config.ExpandHome(path)
+	if !filepath.IsAbs(path) {
 		return filepath.Join(dir, path)
 	}
 	return filepath.Clean(path)

@@ -98,7 +98,8 @@ func (s *Survivors) add(kept *codex.Kept, shared *os.File) (err error) {
 // listen opens the gateway's port if no keeper has brought it, and readies it for new keepers.
 func (s *Survivors) listen() (err error) {
 	if s.Listener == nil {
-		if s.Listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+		s.Listener, err = net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
 			return fmt.Errorf("start the gateway: %w", err)
 		}
 	}
@@ -111,7 +112,8 @@ func (s *Survivors) listen() (err error) {
 		syscall.ForkLock.RLock()
 		defer syscall.ForkLock.RUnlock()
 		var copied int
-		if copied, err = syscall.Dup(int(fd)); err == nil {
+		copied, err = syscall.Dup(int(fd))
+		if err == nil {
 			syscall.CloseOnExec(copied)
 			s.keepers.Shared = os.NewFile(uintptr(copied), "gateway")
 		}
