@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"fcb/runner/codex"
-	"fcb/runner/internal/translate"
 )
 
 // activity follows which turns run on a thread and on those of its sub-agents, so that all can be stopped.
@@ -15,16 +14,16 @@ type activity struct {
 	mu       sync.Mutex        // guards the fields below
 	own      string            // the thread's running turn
 	latest   string            // its last one to have started
-	agents   map[string]string // that of each sub-agent there has been, since their commands outlive their turns
-	patrons  map[string]string // the thread's turn that last set each sub-agent to work
-	commands map[string]string // the lines of the running turn's, by item
-	left     map[string]string // and of those that earlier turns have left running
+	agents   map[string]string // each sub-agent's running turn, or ""; it stays listed, since its commands outlive its turns
+	parents  map[string]string // the thread's turn that last set each sub-agent to work
+	commands map[string]bool   // the items of the running turn's commands
+	left     map[string]bool   // and of those that earlier turns have left running
 	expected chan struct{}     // closed when a turn that was asked for has started; nil if none is awaited
 }
 
 func newActivity() *activity {
 	return &activity{
-		agents: make(map[string]string), patrons: make(map[string]string), commands: make(map[string]string), left: make(map[string]string),
+		agents: make(map[string]string), parents: make(map[string]string), commands: make(map[string]bool), left: make(map[string]bool),
 	}
 }
 
@@ -38,8 +37,8 @@ func (a *activity) inherit(agents []string, commands []codex.Command) {
 		}
 	}
 	for _, command := range commands {
-		if _, current := a.commands[command.Item]; !current {
-			a.left[command.Item] = command.Line
+		if !a.commands[command.Item] {
+			a.left[command.Item] = true
 		}
 	}
 }
@@ -50,7 +49,7 @@ func (a *activity) note(e *codex.Event) (agents int) {
 	defer a.mu.Unlock()
 	switch {
 	case e.SubAgent && e.Method == codex.TurnStarted:
-		a.agents[e.ThreadID], a.patrons[e.ThreadID] = e.Turn.ID, a.latest
+		a.agents[e.ThreadID], a.parents[e.ThreadID] = e.Turn.ID, a.latest
 	case e.SubAgent && e.Method == codex.TurnCompleted:
 		a.agents[e.ThreadID] = ""
 	case e.SubAgent:
@@ -65,7 +64,7 @@ func (a *activity) note(e *codex.Event) (agents int) {
 		clear(a.commands)
 		a.expectNoneLocked()
 	case e.Method == codex.ItemStarted && e.Item.Command != "":
-		a.commands[e.Item.ID] = translate.Script(e.Item.Command)
+		a.commands[e.Item.ID] = true
 	case e.Method == codex.ItemCompleted && e.Item.Command != "":
 		delete(a.commands, e.Item.ID)
 		delete(a.left, e.Item.ID)
@@ -92,7 +91,7 @@ func (a *activity) busy() bool {
 }
 
 // background returns the commands that finished turns have left running, by item.
-func (a *activity) background() map[string]string {
+func (a *activity) background() map[string]bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return maps.Clone(a.left)
@@ -107,10 +106,11 @@ func (a *activity) turns(thread string) map[string]string {
 	return turns
 }
 
-func (a *activity) patron(agent string) string {
+// parentTurn returns the turn that a sub-agent works for, or "".
+func (a *activity) parentTurn(agent string) string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.patrons[agent]
+	return a.parents[agent]
 }
 
 func (a *activity) latestTurn() string {

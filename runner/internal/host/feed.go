@@ -1,7 +1,6 @@
 package host
 
 import (
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -104,7 +103,7 @@ func (f *feed) reports(n *news) []translate.Report {
 	case n.report != nil:
 		return []translate.Report{n.report}
 	case n.Method == codex.Exited:
-		return []translate.Report{translate.Exited{Err: f.srv.Err(), Commands: slices.Sorted(maps.Values(f.activity.background()))}}
+		return []translate.Report{translate.Exited{Err: f.srv.Err()}}
 	case n.SubAgent && (n.Method == codex.TurnStarted || n.Method == codex.TurnCompleted):
 		delegated := translate.Delegated{Agents: n.agents}
 		if n.Method == codex.TurnCompleted {

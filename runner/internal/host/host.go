@@ -87,9 +87,8 @@ type Lease interface {
 	Commands(ctx context.Context) ([]Command, error)
 	// Kill stops one of them, and reports whether it still ran.
 	Kill(ctx context.Context, p translate.Process) (killed bool, err error)
-	// Close unloads the thread, and returns the commands that this ended. Nothing
-	// is left running, but unless halt is set an idle thread's goal stays active.
-	Close(ctx context.Context, halt bool) (ended []string)
+	// Close unloads the thread. Nothing is left running, but unless halt is set an idle thread's goal stays active.
+	Close(ctx context.Context, halt bool)
 }
 
 // Info describes a lease.
@@ -105,7 +104,7 @@ type Info struct {
 	PID      int
 	Plan     bool // it is in plan mode
 
-	Inherited *codex.Tokens // the counts that a thread starts with which is new just now, if they are known
+	Inherited *codex.Tokens // the counts that a new thread starts with; nil for an old one, or if unknown
 
 	Survived bool // an earlier fcb loaded it, and it has gone on since
 }

@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -220,7 +219,7 @@ func (l *lease) Halt(ctx context.Context) { l.halt(ctx, l.activity.background())
 
 // halt takes several calls: interrupting the turn alone would leave its commands
 // and sub-agents running, and a goal would start the next. spared are commands, by item.
-func (l *lease) halt(ctx context.Context, spared map[string]string) {
+func (l *lease) halt(ctx context.Context, spared map[string]bool) {
 	patience := l.guard.pool.opts.Timing.Interrupt
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -240,7 +239,7 @@ func (l *lease) halt(ctx context.Context, spared map[string]string) {
 			}
 			commands, _ := l.srv.Commands(ctx, thread)
 			for _, command := range commands {
-				if _, spare := spared[command.Item]; !spare || thread != l.info.Thread {
+				if !spared[command.Item] || thread != l.info.Thread {
 					_, _ = l.srv.KillCommand(ctx, thread, command.Process)
 				}
 			}
@@ -257,7 +256,7 @@ func (l *lease) Responds() bool {
 // quickCall bounds the calls that only tidy up.
 const quickCall = 5 * time.Second
 
-func (l *lease) Close(ctx context.Context, halt bool) (ended []string) {
+func (l *lease) Close(ctx context.Context, halt bool) {
 	pool := l.guard.pool
 	l.closed.Store(true)
 	l.noting.Lock()
@@ -268,13 +267,6 @@ func (l *lease) Close(ctx context.Context, halt bool) (ended []string) {
 	l.calling.Lock()
 	defer l.calling.Unlock()
 	l.activity.awaitTurn(ctx, pool.opts.Timing.Interrupt) // until it has started, it cannot be interrupted
-	commands, err := l.Commands(ctx)
-	if err != nil {
-		ended = slices.Sorted(maps.Values(l.activity.background()))
-	}
-	for _, command := range commands {
-		ended = append(ended, command.Line)
-	}
 	// Codex does not unload a thread that is at work, and nobody could stop it afterwards.
 	if halt || l.activity.busy() {
 		l.halt(ctx, nil)
@@ -284,7 +276,6 @@ func (l *lease) Close(ctx context.Context, halt bool) (ended []string) {
 	}
 	pool.unreserve(l.info.Thread)
 	pool.release(l.srv)
-	return ended
 }
 
 func unload(ctx context.Context, srv *server, thread string) {

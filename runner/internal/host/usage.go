@@ -27,7 +27,7 @@ func (f *feed) spent(e *codex.Event) []translate.Report {
 	switch {
 	case e.Method == codex.UsageUpdated && e.SubAgent: // it starts from nothing
 		total := e.TokenUsage.Total
-		return []translate.Report{translate.Spent{Thread: e.ThreadID, Turn: f.activity.patron(e.ThreadID), Total: total, Last: total, SubAgent: true}}
+		return []translate.Report{translate.Spent{Thread: e.ThreadID, Turn: f.activity.parentTurn(e.ThreadID), Total: total, Last: total, SubAgent: true}}
 	case e.Method == codex.UsageUpdated:
 		return []translate.Report{translate.Spent{Thread: e.ThreadID, Turn: e.TurnID, Total: e.TokenUsage.Total, Last: e.TokenUsage.Last}}
 	case translate.EndsReview(e):

@@ -104,8 +104,20 @@ func (m *Machine) dropCommands(match func(store.Command) bool) {
 	}
 }
 
-// loseCommands follows the loss of the thread, which ends them all.
+// loseCommands follows the loss of the thread, which ends them all, and tells which still ran.
 func (m *Machine) loseCommands() {
+	lines := []string{m.say.BackgroundEnded}
+	for _, c := range m.running() {
+		lines = append(lines, api.Preview(c.Line))
+	}
+	m.forgetCommands()
+	if len(lines) > 1 {
+		m.notify(turn.Notice{Text: strings.Join(lines, "\n")})
+	}
+}
+
+// forgetCommands reports those that have ended by themselves, and drops the others without a word.
+func (m *Machine) forgetCommands() {
 	m.reportEnds()
 	m.dropCommands(func(store.Command) bool { return true })
 	m.background = background{}
@@ -189,7 +201,8 @@ func (m *Machine) describeEnds(ended []store.EndedCommand) *turn.Notice {
 		parts[0] = fmt.Sprintf(say.EndedMany, len(ended))
 	}
 	for _, e := range shown {
-		parts = append(parts, strings.TrimSpace(fmt.Sprintf("%d. %s · %s\n%s", e.Number, api.Preview(e.Line), say.Exit(e.Exit), lastLines(e.Output, maxLinesShown/len(shown)))))
+		heading := fmt.Sprintf("%d. %s · %s", e.Number, api.Preview(e.Line), say.Exit(e.Exit))
+		parts = append(parts, strings.TrimSpace(heading+"\n"+lastLines(e.Output, maxLinesShown/len(shown))))
 	}
 	if more := len(ended) - len(shown); more > 0 {
 		parts = append(parts, fmt.Sprintf(say.More, more))
@@ -204,17 +217,17 @@ func (m *Machine) describeEnds(ended []store.EndedCommand) *turn.Notice {
 	}
 }
 
-// kill reports whether it has taken the order on, which a Killed then concludes.
-func (m *Machine) kill(order Order, op Kill) (taken bool, _ error) {
-	doomed := slices.DeleteFunc(m.running(), func(c store.Command) bool { return !op.All && !slices.Contains(op.Numbers, c.Number) })
+// kill concludes the order, or has a Killed do that.
+func (m *Machine) kill(order Order, op Kill) {
+	chosen := slices.DeleteFunc(m.running(), func(c store.Command) bool { return !op.All && !slices.Contains(op.Numbers, c.Number) })
 	switch {
-	case len(doomed) == 0:
-		return false, nil
+	case len(chosen) == 0:
+		m.conclude(order, Outcome{})
 	case m.thread == nil:
-		return false, api.Refusal(m.say.Background.Reconnecting)
+		m.conclude(order, Outcome{Err: api.Refusal(m.say.Background.Reconnecting)})
+	default:
+		m.call(Terminate{m.thread.lease, chosen, order})
 	}
-	m.call(Terminate{m.thread.lease, doomed, order})
-	return true, nil
 }
 
 // takeKilled drops the commands without a report, since the order's reply names them.
@@ -225,12 +238,4 @@ func (m *Machine) takeKilled(e Killed) {
 	}
 	m.dropCommands(func(c store.Command) bool { return slices.Contains(e.Commands, c) })
 	m.conclude(e.Order, outcome)
-}
-
-// commandLines are those of the commands in the background.
-func (m *Machine) commandLines() (lines []string) {
-	for _, c := range m.running() {
-		lines = append(lines, c.Line)
-	}
-	return lines
 }

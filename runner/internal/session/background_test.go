@@ -6,10 +6,12 @@ import (
 	"testing"
 	"time"
 
+	"fcb/runner/internal/host/hosttest"
 	"fcb/runner/internal/session"
 	"fcb/runner/internal/translate"
 	"fcb/runner/store"
 	"fcb/runner/turn"
+	"fcb/runner/words"
 )
 
 // leave runs a turn that leaves commands running, and returns their processes.
@@ -109,4 +111,58 @@ func TestARunningTurnsTokensCostNoCommit(t *testing.T) {
 	}
 	equal(t, "saved at once", readings(translate.Spent{})+readings(translate.Spent{}), 0)
 	equal(t, "saved with the end", readings(translate.TurnEnded{Turn: a.lease().Thread.Running().ID, Status: turn.Completed}), 2)
+}
+
+func TestHoweverAThreadIsLostItsCommandsAreNamedOnce(t *testing.T) {
+	for name, lose := range map[string]func(*actor){
+		"Codex dies": func(a *actor) { a.lease().Report(translate.Exited{Err: hosttest.ErrDied}) },
+		"a turn will not stop": func(a *actor) {
+			a.start("ann")
+			a.order("", session.Interrupt{})
+			a.calls[0].result = session.Done{} // Codex takes no notice
+			a.settle()
+			a.wait(timing.Interrupt)
+		},
+		"a survivor cannot be rejoined": func(a *actor) {
+			a.awaitRejoin()
+			a.calls[0].result = session.Rejoined{Lease: a.lease(), Err: hosttest.ErrDied}
+		},
+		"its directory goes": func(a *actor) { a.order("", session.Vacate{}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newWorld(t, 1, 1).actors[0]
+			a.leave("ann", "serve")
+			lose(a)
+			equal(t, "notices", a.notices(), []string{"ann: " + words.For("en").BackgroundEnded + "\nserve"})
+		})
+	}
+}
+
+// A reading that overtook its turn's charge, or an earlier reading, would be lost or counted twice.
+func TestTokensThatWereMissedAreSavedInOrder(t *testing.T) {
+	a := newWorld(t, 1, 1).actors[0]
+	a.leave("ann")
+	a.awaitRejoin()
+	missed := []translate.Report{translate.Spent{Turn: "old"}, translate.TurnStarted{Turn: "new"}, translate.Spent{Turn: "new"}}
+	var saved []string
+	for _, change := range a.machine.Step(session.Rejoined{Lease: a.lease(), Missed: missed}, a.now)[0].(session.Save).Changes {
+		switch c := change.(type) {
+		case store.Charge:
+			saved = append(saved, "charge "+c.CodexTurn)
+		case store.Reading:
+			saved = append(saved, "reading "+c.CodexTurn)
+		}
+	}
+	equal(t, "saved", saved, []string{"reading old", "charge new", "reading new"})
+}
+
+// awaitRejoin restarts fcb alone, and stops where the session asks its thread what it has missed.
+func (a *actor) awaitRejoin() {
+	a.crashAlone()
+	for {
+		if _, asks := a.calls[0].call.(session.Rejoin); asks {
+			return
+		}
+		a.advanceCall(0)
+	}
 }

@@ -74,18 +74,14 @@ func (c Load) open(ctx context.Context, b Backend) (host.Lease, error) {
 
 // Release closes a lease.
 type Release struct {
-	Lease    host.Lease
-	Halt     bool
-	Announce bool // tell of the background commands that this ends
+	Lease host.Lease
+	Halt  bool
 }
 
 // Do implements Call.
 func (c Release) Do(ctx context.Context, _ Backend) Event {
-	ended := c.Lease.Close(ctx, c.Halt)
-	if !c.Announce {
-		return Released{}
-	}
-	return Released{ended}
+	c.Lease.Close(ctx, c.Halt)
+	return Released{}
 }
 
 // Send gives Codex work: for the turn Into, or else for a new one.
@@ -167,7 +163,8 @@ func (c List) Do(ctx context.Context, b Backend) Event {
 	var running []host.Command
 	if c.Lease != nil {
 		var err error
-		if running, err = c.Lease.Commands(ctx); err != nil {
+		running, err = c.Lease.Commands(ctx)
+		if err != nil {
 			return Listed{Busy: len(c.Known) > 0}
 		}
 	}

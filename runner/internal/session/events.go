@@ -119,8 +119,8 @@ type (
 		Err      error
 	}
 
-	// Released ends a Release, with the commands to tell the session's people of.
-	Released struct{ Ended []string }
+	// Released ends a Release.
+	Released struct{}
 
 	// Done ends a call that has nothing to say.
 	Done struct{}

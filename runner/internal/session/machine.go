@@ -196,8 +196,6 @@ func (m *Machine) take(event Event) {
 		m.takeListed(e)
 	case Killed:
 		m.takeKilled(e)
-	case Released:
-		m.announceEnded(e.Ended)
 	case Shown:
 		if m.run != nil {
 			m.emit(e.Event)
@@ -282,7 +280,6 @@ func (m *Machine) shutDown(e Shutdown) {
 		m.finish(m.cutEnd(m.say.CutByShutdown))
 	}
 	if m.thread != nil { // otherwise the next engine finds out what has become of them
-		m.announceEnded(m.commandLines())
 		m.loseCommands()
 	}
 	if e.Offer {

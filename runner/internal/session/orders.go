@@ -142,12 +142,10 @@ func (m *Machine) obey(order Order) {
 		m.save(op.Changes...)
 		m.save(m.row)
 	case Kill:
-		var taken bool
-		if taken, outcome.Err = m.kill(order, op); taken {
-			return
-		}
+		m.kill(order, op)
+		return
 	case Vacate:
-		m.unload(Release{Halt: true, Announce: true})
+		m.unloadAndTell(Release{Halt: true})
 	case Tell:
 		m.save(op.Change)
 		if op.Text != "" {
@@ -199,6 +197,7 @@ func (m *Machine) clear() (dropped int) {
 		m.endRun(turn.End{Status: turn.Interrupted})
 	}
 	m.becomeIdle()
+	m.forgetCommands() // whoever asks for this expects their end
 	m.unload(Release{Halt: true})
 	return dropped
 }

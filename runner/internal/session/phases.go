@@ -74,9 +74,9 @@ func (m *Machine) advance() {
 			m.phase = Reconciling
 		case m.phase == Idle && m.thread != nil && m.thread.narrowed:
 			m.revokeRights()
-			m.unload(Release{Halt: true, Announce: true})
+			m.unloadAndTell(Release{Halt: true})
 		case m.phase == Idle && m.thread != nil && m.thread.outgrown && len(m.queue.at(sent)) == 0: // its goal and its commands would go on writing
-			m.unload(Release{Halt: true, Announce: true})
+			m.unloadAndTell(Release{Halt: true})
 		default:
 			moved = m.dispatch() || m.rest()
 		}
@@ -163,7 +163,7 @@ func (m *Machine) notStarted(in *Input, err error) {
 		m.finish(turn.End{Status: turn.Interrupted})
 	case errors.Is(err, host.ErrOutdated) && in.attempts < maxAttempts-1:
 		in.attempts++
-		m.unload(Release{Announce: true})
+		m.unloadAndTell(Release{})
 		m.phase = Loading
 	default:
 		m.finish(turn.End{Status: turn.Failed, Reason: m.explain(err)})
@@ -244,7 +244,7 @@ func (m *Machine) lose(why string, how Release) {
 // overcome has a run whose turn has failed go on, once its thread is loaded anew.
 func (m *Machine) overcome(s *translate.Setback) {
 	m.carryOn(s)
-	m.unload(Release{Announce: true})
+	m.unloadAndTell(Release{})
 	m.phase = Loading
 }
 
@@ -325,7 +325,7 @@ func (m *Machine) recover(r *run) {
 // beginSwitch lets go of the thread for the one that an order names.
 func (m *Machine) beginSwitch(order Order) {
 	m.phase, m.switching = Switching, &order
-	m.unload(Release{Halt: true, Announce: true})
+	m.unloadAndTell(Release{Halt: true})
 }
 
 // finish ends the run. The caller says how, and endRun fills in the rest.

@@ -54,7 +54,6 @@ func (m *Machine) report(e Reported) {
 		m.notify(turn.Notice{Text: m.explain(r.Err)})
 		m.interrupt()
 	case translate.Exited:
-		m.announceEnded(r.Commands)
 		m.lose(fmt.Sprintf(m.say.CutByCodex, r.Err), Release{})
 	default:
 		if m.run == nil {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"fcb/runner/internal/host"
 	"fcb/runner/internal/translate"
@@ -132,9 +131,6 @@ func (m *Machine) unload(how Release) {
 	}
 	m.closePrompts(turn.Withdrawn, (*prompt).isCodexs)
 	m.forgetAnswered(anyPrompt)
-	if how.Announce && m.thread.agents > 0 {
-		m.notify(turn.Notice{Text: m.say.AgentsEnded})
-	}
 	for _, in := range m.queue.at(sent) { // no echo can come any more
 		in.stage = unsure
 	}
@@ -143,16 +139,12 @@ func (m *Machine) unload(how Release) {
 	m.call(how)
 }
 
-// announceEnded tells of background commands that have ended with their thread.
-func (m *Machine) announceEnded(commands []string) {
-	if len(commands) == 0 {
-		return
+// unloadAndTell is unload for when Codex still works, so that the end of its sub-agents would come as a surprise.
+func (m *Machine) unloadAndTell(how Release) {
+	if m.thread != nil && m.thread.agents > 0 {
+		m.notify(turn.Notice{Text: m.say.AgentsEnded})
 	}
-	lines := []string{m.say.BackgroundEnded}
-	for _, command := range commands {
-		lines = append(lines, m.preview(command))
-	}
-	m.notify(turn.Notice{Text: strings.Join(lines, "\n")})
+	m.unload(how)
 }
 
 // quiet reports whether nothing is going on, as far as the session can see by itself.

@@ -104,11 +104,8 @@ type (
 	// Endangered says that the thread must not go on.
 	Endangered struct{ Err error }
 
-	// Exited is the last report of a thread whose Codex is gone, and with it the Commands that ran in the background.
-	Exited struct {
-		Err      error
-		Commands []string
-	}
+	// Exited is the last report of a thread whose Codex is gone.
+	Exited struct{ Err error }
 )
 
 // Process is a running command as Codex knows it.

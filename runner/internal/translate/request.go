@@ -63,7 +63,7 @@ func describeRequest(e *codex.Event, edit *turn.Tool) turn.Prompt {
 	p := turn.Prompt{Reason: r.Reason, Dir: r.Cwd}
 	switch {
 	case e.Method == codex.CommandApproval:
-		p.Kind, p.Subject = turn.ApproveCommand, Script(r.Command)
+		p.Kind, p.Subject = turn.ApproveCommand, script(r.Command)
 		if r.Network != nil {
 			p.Subject = joinLines(p.Subject, "network: "+r.Network.Host)
 		}

@@ -85,7 +85,7 @@ func (t *Translator) describe(item codex.Item) *turn.Tool {
 	}
 	switch item.Type {
 	case "commandExecution":
-		tool.Kind, tool.Title, tool.Output, tool.ExitCode = turn.Command, Script(item.Command), item.Output, item.ExitCode
+		tool.Kind, tool.Title, tool.Output, tool.ExitCode = turn.Command, script(item.Command), item.Output, item.ExitCode
 		tool.ReadsOnly = len(item.Actions) > 0 && !slices.ContainsFunc(item.Actions, mayWrite)
 	case "fileChange":
 		tool.Kind = turn.Edit
@@ -126,9 +126,9 @@ func mayWrite(action codex.Action) bool {
 	return !slices.Contains([]string{"read", "listFiles", "search"}, action.Type)
 }
 
-// Script takes the system shell's wrapping off a command line, as in
+// script takes the system shell's wrapping off a command line, as in
 // /bin/bash -lc 'ls'. Any other program, even one named like a shell, stays in view.
-func Script(command string) string {
+func script(command string) string {
 	args, err := shellquote.Split(command)
 	if err != nil || len(args) != 3 || args[1] != "-lc" && args[1] != "-c" {
 		return command

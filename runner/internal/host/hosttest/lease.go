@@ -167,30 +167,21 @@ func (l *Lease) Commands(context.Context) ([]host.Command, error) {
 	return slices.Clone(l.Thread.Commands), nil
 }
 
-func (l *Lease) commandLines() (lines []string) {
-	for _, c := range l.Thread.Commands {
-		lines = append(lines, c.Line)
-	}
-	return lines
-}
-
 // Kill implements host.Lease.
 func (l *Lease) Kill(_ context.Context, p translate.Process) (bool, error) {
 	return l.Exit(p.ID, -1, ""), nil
 }
 
 // Close implements host.Lease.
-func (l *Lease) Close(ctx context.Context, halt bool) (ended []string) {
+func (l *Lease) Close(ctx context.Context, halt bool) {
 	if l.Closed {
 		panic("a lease was closed twice")
 	}
-	ended = l.commandLines()
 	if halt {
 		l.Halt(ctx)
 	}
 	l.cutOff()
 	l.Closed, l.Thread.lease = true, nil
-	return ended
 }
 
 // cutOff is what unloading does to a thread.

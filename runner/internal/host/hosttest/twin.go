@@ -114,7 +114,7 @@ func (t *Twin) Open(ctx context.Context, source host.Source, spec host.Spec) (ho
 func (t *Twin) Kill() {
 	for _, l := range t.Leases {
 		if l.Alive() {
-			l.Report(translate.Exited{Err: ErrDied, Commands: l.commandLines()})
+			l.Report(translate.Exited{Err: ErrDied})
 			l.cutOff()
 			l.dead = true
 		}
