@@ -16,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"fcb/runner/codex"
+	"fcb/runner/codex/child"
 	"fcb/runner/codex/codextest"
 )
 
@@ -155,10 +156,10 @@ func TestSubAgentsEventsGoToTheirRootInOrder(t *testing.T) {
 
 func TestLineLimit(t *testing.T) {
 	c := start(t)
-	if err := c.print(fmt.Sprint("line of ", codex.MaxLine)); err != nil || len(c.next().Delta) < codex.MaxLine-100 {
+	if err := c.print(fmt.Sprint("line of ", child.MaxLine)); err != nil || len(c.next().Delta) < child.MaxLine-100 {
 		t.Fatalf("a line at the limit did not arrive: %v", err)
 	}
-	err := c.print(fmt.Sprint("line of ", codex.MaxLine+1))
+	err := c.print(fmt.Sprint("line of ", child.MaxLine+1))
 	if !errors.Is(err, codex.ErrExited) || !strings.Contains(err.Error(), "more than 64 MiB") || c.next().Method != codex.Exited {
 		t.Errorf("a longer line gave %v", err)
 	}

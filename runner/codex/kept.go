@@ -177,7 +177,7 @@ func (k *Kept) greet(greeting keeper.Greeting, patience time.Duration) (shared *
 	}
 	shared = fileIn(rights[:size])
 	k.lines = bufio.NewScanner(io.MultiReader(bytes.NewReader(first), k.conn))
-	k.lines.Buffer(make([]byte, 0, 16<<10), MaxLine+1)
+	k.lines.Buffer(make([]byte, 0, 16<<10), child.MaxLine+1)
 	k.lines.Scan()
 	err = cmp.Or(k.lines.Err(), json.Unmarshal(k.lines.Bytes(), &k.Welcome))
 	switch {

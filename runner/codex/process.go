@@ -9,9 +9,6 @@ import (
 	"fcb/runner/codex/child"
 )
 
-// MaxLine is the longest line that Codex may send.
-const MaxLine = child.MaxLine
-
 // Launch says how to start Codex.
 type Launch struct {
 	Binary Binary

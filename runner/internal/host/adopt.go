@@ -182,7 +182,7 @@ func (p *Pool) reopen(ctx context.Context, thread string, spec Spec) (*lease, er
 		return nil, err
 	}
 	p.tasks.Go(func() {
-		if err := p.installShim(p.ctx, pl.ground.binary); err != nil && p.ctx.Err() == nil { // it may be gone, or name an fcb that is
+		if err := p.installShim(p.ctx, pl.installation.binary); err != nil && p.ctx.Err() == nil { // it may be gone, or name an fcb that is
 			p.opts.Log.Warn("cannot mend the sandbox of an adopted Codex", "error", err)
 		}
 	})

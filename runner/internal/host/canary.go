@@ -76,7 +76,7 @@ func (p *Pool) layBait(pl plan) (b bait, _ error) {
 	b.own, b.private = lay(pl.spec.Session), lay(pl.spec.Session+" of another")
 	b.unpatchable = filepath.Join(pl.spec.Config.RunDir(), canaryName)
 	errs = append(errs, os.MkdirAll(filepath.Dir(b.unpatchable), 0o700), os.WriteFile(b.unpatchable, nil, 0o600))
-	b.planted = filepath.Join(pl.ground.host.CodexHome, name)
+	b.planted = filepath.Join(pl.installation.host.CodexHome, name)
 	return b, errors.Join(errs...)
 }
 
@@ -127,7 +127,7 @@ type canaryCall struct {
 
 // runCommands runs commands, and returns what the model is told of them.
 func (p *Pool) runCommands(ctx context.Context, pl plan, method Method, calls []canaryCall) ([]string, error) {
-	srv, err := p.acquire(ctx, p.launchOf(pl), pl.ground)
+	srv, err := p.acquire(ctx, p.launchOf(pl), pl.installation)
 	if err != nil {
 		return nil, err
 	}

@@ -70,7 +70,7 @@ func (p *Pool) hearWarnings(ctx context.Context, srv *server, pl plan, online bo
 		}
 	}
 	done := p.watchScratch(srv, loaded.Thread.ID, hear)
-	stop := srv.warnings.listen(pl.spec.Dir, pl.ground.host.CodexHome, hear)
+	stop := srv.warnings.listen(pl.spec.Dir, pl.installation.host.CodexHome, hear)
 	_ = srv.AwaitServers(ctx, loaded.Thread.ID) // each one's failure comes as a warning
 	done()
 	stop()

@@ -20,28 +20,31 @@ type feed struct {
 	translator   *translate.Translator
 	stopWarnings func()
 
-	mu     sync.Mutex         // guards the fields below
-	early  []news             // from before anyone listened
-	queue  *group.Queue[news] // nil until then
+	mu     sync.Mutex              // guards the fields below
+	early  []feedEvent             // from before anyone listened
+	queue  *group.Queue[feedEvent] // nil until then
 	closed bool
 }
 
-type news struct {
+// feedEvent is one of Codex's events with what was known when it came, or else a report.
+type feedEvent struct {
 	codex.Event
 	agents int              // at work after it
 	report translate.Report // of fcb's own, in place of an event
 	at     time.Time        // of a turn's end that nobody was there for
 }
 
-func (n news) repeatsTurn() bool { return n.Repeated && !n.SubAgent && n.Method == codex.TurnStarted }
+func (n feedEvent) repeatsTurn() bool {
+	return n.Repeated && !n.SubAgent && n.Method == codex.TurnStarted
+}
 
 func newFeed(srv *server, g guard, a *activity) *feed {
 	f := &feed{srv: srv, guard: g, activity: a, translator: g.translator()}
-	f.stopWarnings = srv.warnings.listen(g.plan.spec.Dir, g.plan.ground.host.CodexHome, func(e codex.Event) { f.add(news{Event: e}) })
+	f.stopWarnings = srv.warnings.listen(g.plan.spec.Dir, g.plan.installation.host.CodexHome, func(e codex.Event) { f.add(feedEvent{Event: e}) })
 	return f
 }
 
-func (f *feed) add(n news) {
+func (f *feed) add(n feedEvent) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch {
@@ -57,7 +60,7 @@ func (f *feed) add(n news) {
 func (f *feed) listen(handle func(translate.Report)) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.queue = group.NewQueue(&f.guard.pool.tasks, func(batch []news) {
+	f.queue = group.NewQueue(&f.guard.pool.tasks, func(batch []feedEvent) {
 		for i := range batch {
 			for _, report := range f.reports(&batch[i]) {
 				handle(report)
@@ -74,7 +77,7 @@ func (f *feed) listen(handle func(translate.Report)) {
 func (f *feed) runningAtFirst() string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if i := slices.IndexFunc(f.early, news.repeatsTurn); i >= 0 {
+	if i := slices.IndexFunc(f.early, feedEvent.repeatsTurn); i >= 0 {
 		return f.early[i].Turn.ID
 	}
 	return ""
@@ -84,18 +87,18 @@ func (f *feed) runningAtFirst() string {
 func (f *feed) holdsStart(codexTurn string) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return slices.ContainsFunc(f.early, func(n news) bool { return n.Method == codex.TurnStarted && n.Turn.ID == codexTurn })
+	return slices.ContainsFunc(f.early, func(n feedEvent) bool { return n.Method == codex.TurnStarted && n.Turn.ID == codexTurn })
 }
 
 // takeEarly returns what has come so far, which a listener then does not get.
-func (f *feed) takeEarly() (early []news) {
+func (f *feed) takeEarly() (early []feedEvent) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	early, f.early = f.early, nil
 	return early
 }
 
-func (f *feed) reports(n *news) []translate.Report {
+func (f *feed) reports(n *feedEvent) []translate.Report {
 	if text := translate.WarningText(&n.Event); text != "" {
 		f.guard.pool.opts.Log.Warn("Codex warns", "session", f.guard.plan.spec.Session, "warning", f.guard.pool.opts.Masker.Mask(text))
 	}

@@ -27,11 +27,11 @@ func (g guard) checkTurn(ctx context.Context, work Work, first bool) error {
 		return ErrOutdated
 	}
 	// What a load has just seen is recent enough for the work that was waiting for it.
-	if waited := !work.Admitted.IsZero() && work.Admitted.Before(g.plan.ground.seen); !first || !waited {
+	if waited := !work.Admitted.IsZero() && work.Admitted.Before(g.plan.installation.seen); !first || !waited {
 		if err := g.checkConfig(ctx, work.Choice); err != nil {
 			return err
 		}
-		if err := g.checkGround(); err != nil {
+		if err := g.checkInstallation(); err != nil {
 			return err
 		}
 	}
@@ -39,7 +39,7 @@ func (g guard) checkTurn(ctx context.Context, work Work, first bool) error {
 	if provider != g.plan.providerID() || work.Choice.Plan != g.plan.spec.Choice.Plan {
 		return ErrOutdated
 	}
-	if err := g.pool.installShim(ctx, g.plan.ground.binary); err != nil {
+	if err := g.pool.installShim(ctx, g.plan.installation.binary); err != nil {
 		return err
 	}
 	if g.method == ByProfile { // it lists files, which come and go
@@ -56,10 +56,10 @@ func (g guard) checkTurn(ctx context.Context, work Work, first bool) error {
 	return g.checkProof(ctx, work)
 }
 
-// checkGround returns ErrOutdated if Codex, its login, its configuration or the project's instructions have changed.
-func (g guard) checkGround() error {
-	now, err := g.pool.survey(g.plan.spec)
-	if err == nil && (!g.plan.standsOn(now) || g.uninstructed && g.instructions() != nil) {
+// checkInstallation returns ErrOutdated if Codex, its login, its configuration or the project's instructions have changed.
+func (g guard) checkInstallation() error {
+	now, err := g.pool.readInstallation(g.plan.spec)
+	if err == nil && (!g.plan.isCurrent(now) || g.uninstructed && g.instructions() != nil) {
 		return ErrOutdated
 	}
 	return err

@@ -46,7 +46,7 @@ func newLease(srv *server, g guard, info Info, leave func(), note func() threadN
 		asked: g.plan.route.Model, model: info.Model,
 	}
 	l.feed = newFeed(srv, g, l.activity)
-	srv.Route(info.Thread, func(e codex.Event) { l.feed.add(news{Event: e, agents: l.activity.note(&e)}) })
+	srv.Route(info.Thread, func(e codex.Event) { l.feed.add(feedEvent{Event: e, agents: l.activity.note(&e)}) })
 	return l
 }
 
@@ -130,7 +130,7 @@ func (l *lease) Start(ctx context.Context, work Work) (codexTurn string, err err
 	if err := l.giveNotesLocked(ctx, work); err != nil {
 		return "", err
 	}
-	l.feed.add(news{report: translate.Configured{Model: l.model}})
+	l.feed.add(feedEvent{report: translate.Configured{Model: l.model}})
 	before := l.activity.latestTurn()
 	switch work.Action {
 	case Compact:

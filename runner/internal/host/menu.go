@@ -47,7 +47,7 @@ func (p *Pool) Menu(ctx context.Context, spec Spec, models bool) (Menu, error) {
 		return Menu{}, err
 	}
 	menu := Menu{Route: pl.route, Stalled: p.routes.firstBack(p.routes.chain(spec, &pl.own))}
-	for _, id := range p.routes.all(spec, &pl.own, codex.LoggedIn(pl.ground.host.CodexHome)) {
+	for _, id := range p.routes.all(spec, &pl.own, codex.LoggedIn(pl.installation.host.CodexHome)) {
 		offer := Offer{
 			ID: id, Models: spec.Config.ModelsOf(id), Default: p.routes.by(spec, &pl.own, id).Model.Name,
 			Home: id == p.routes.home(spec, &pl.own), Resting: p.routes.restsUntil(id),
@@ -67,7 +67,7 @@ func (p *Pool) Menu(ctx context.Context, spec Spec, models bool) (Menu, error) {
 }
 
 func (p *Pool) catalog(ctx context.Context, pl plan) ([]string, error) {
-	srv, err := p.acquire(ctx, p.launchOf(pl), pl.ground)
+	srv, err := p.acquire(ctx, p.launchOf(pl), pl.installation)
 	if err != nil {
 		return nil, err
 	}

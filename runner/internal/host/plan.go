@@ -16,8 +16,9 @@ import (
 	"fcb/runner/sandbox"
 )
 
-// ground is what a thread stands on besides its Spec. All of it can change while fcb runs.
-type ground struct {
+// installation is what a thread depends on besides its Spec: Codex, its login and its own configuration.
+// All of it can change while fcb runs.
+type installation struct {
 	host    sandbox.Host
 	binary  codex.Binary
 	program string // stamps, which change with what they stand for
@@ -26,20 +27,20 @@ type ground struct {
 	seen    time.Time
 }
 
-// survey looks at the ground. It is done before every turn, so it reads only a few small files.
-func (p *Pool) survey(spec Spec) (g ground, err error) {
+// readInstallation is called before every turn, so it reads only a few small files.
+func (p *Pool) readInstallation(spec Spec) (inst installation, err error) {
 	if err := config.CheckProjectPath(spec.Project, spec.Dir); err != nil {
-		return g, err
+		return inst, err
 	}
-	g.seen, g.host = time.Now(), p.private(spec.Config)
-	g.binary, err = codex.Find(spec.Config.CodexProgram())
+	inst.seen, inst.host = time.Now(), p.private(spec.Config)
+	inst.binary, err = codex.Find(spec.Config.CodexProgram())
 	if err != nil {
-		return g, err
+		return inst, err
 	}
-	g.program, err = g.binary.Stamp()
-	p.opts.Masker.Add(codex.Credentials(g.host.CodexHome))
-	g.login, g.config = codex.LoginStamp(g.host.CodexHome), configStamp(g.host.CodexHome, spec.projectDir())
-	return g, err
+	inst.program, err = inst.binary.Stamp()
+	p.opts.Masker.Add(codex.Credentials(inst.host.CodexHome))
+	inst.login, inst.config = codex.LoginStamp(inst.host.CodexHome), configStamp(inst.host.CodexHome, spec.projectDir())
+	return inst, err
 }
 
 // configStamp is the same for all directories that have no configuration of their own.
@@ -58,24 +59,24 @@ func configStamp(codexHome, dir string) string {
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
-// plan is a Spec, worked out against the ground and the user's own configuration of Codex.
+// plan is a Spec, worked out against the installation and the user's own configuration of Codex.
 type plan struct {
-	asked    Spec
-	latest   *atomic.Pointer[Spec] // asked, from the newest configuration that has needed no other load
-	spec     Spec                  // the same, with the settings of the route
-	route    Route
-	ground   ground
-	layers   codex.Layers // that own is merged from
-	own      codex.Config
-	rights   rights
-	reach    api.Reach
-	trust    string           // the level that the thread has to be told for its directory, if any
-	provider *config.Provider // nil for one of Codex's own
+	asked        Spec
+	latest       *atomic.Pointer[Spec] // asked, from the newest configuration that has needed no other load
+	spec         Spec                  // the same, with the settings of the route
+	route        Route
+	installation installation
+	layers       codex.Layers // that own is merged from
+	own          codex.Config
+	rights       rights
+	reach        api.Reach
+	trust        string           // the level that the thread has to be told for its directory, if any
+	provider     *config.Provider // nil for one of Codex's own
 }
 
 // makePlan keeps to the provider stay, if that is set and can still be used.
-func (p *Pool) makePlan(spec Spec, stay string, g ground, layers codex.Layers) plan {
-	pl := plan{asked: spec, latest: new(atomic.Pointer[Spec]), spec: spec, ground: g, layers: layers}
+func (p *Pool) makePlan(spec Spec, stay string, inst installation, layers codex.Layers) plan {
+	pl := plan{asked: spec, latest: new(atomic.Pointer[Spec]), spec: spec, installation: inst, layers: layers}
 	pl.latest.Store(&spec)
 	p.settleRights(&pl)
 	pl.route = p.routes.next(spec, &pl.own)
@@ -95,7 +96,7 @@ func (p *Pool) settleRights(pl *plan) {
 	settle := func() {
 		pl.own = pl.layers.Merge(spec.Codex.Extra, pl.trust == trusted)
 		pl.rights = rightsOf(spec, project, pl.own)
-		pl.rights.narrow(pl.ground.host.Exposed(pl.rights.writable, pl.ground.binary.Path, pl.ground.binary.Launcher))
+		pl.rights.narrow(pl.installation.host.Exposed(pl.rights.writable, pl.installation.binary.Path, pl.installation.binary.Launcher))
 	}
 	settle()
 	if wouldRecordTrust(project, pl.own, pl.rights) {
@@ -129,13 +130,13 @@ func (pl plan) ownModelIsAnothers() bool {
 	return pl.own.Model != "" && pl.providerID() != cmp.Or(pl.own.Provider, loginProvider) && pl.providerID() != pl.asked.Codex.Provider
 }
 
-// standsOn reports whether a thread that was loaded by this plan is up to date.
-func (pl plan) standsOn(g ground) bool {
-	return g.program == pl.ground.program && g.config == pl.ground.config && (g.login == pl.ground.login || pl.provider != nil)
+// isCurrent reports whether a thread that was loaded by this plan is up to date.
+func (pl plan) isCurrent(inst installation) bool {
+	return inst.program == pl.installation.program && inst.config == pl.installation.config && (inst.login == pl.installation.login || pl.provider != nil)
 }
 
 func (p *Pool) launchOf(pl plan) launch {
-	how := launch{Program: pl.ground.program, Login: pl.ground.login}
+	how := launch{Program: pl.installation.program, Login: pl.installation.login}
 	switch pl.spec.Isolation {
 	case config.IsolationProject:
 		how.Owner = pl.spec.Project
@@ -153,19 +154,19 @@ func (p *Pool) launchOf(pl plan) launch {
 // planFor works a Spec out. That takes the user's configuration, which only a running
 // Codex can tell: it is launched as if there were none, which mostly turns out right.
 func (p *Pool) planFor(ctx context.Context, spec Spec, stay string) (plan, error) {
-	g, err := p.survey(spec)
+	inst, err := p.readInstallation(spec)
 	if err != nil {
 		return plan{}, err
 	}
 	p.mu.Lock()
-	layers, known := p.configs[g.config+g.program]
+	layers, known := p.configs[inst.config+inst.program]
 	p.mu.Unlock()
 	if known {
-		return p.makePlan(spec, stay, g, layers), nil
+		return p.makePlan(spec, stay, inst, layers), nil
 	}
-	guess := plan{spec: spec, ground: g, route: p.routes.next(spec, nil)}
+	guess := plan{spec: spec, installation: inst, route: p.routes.next(spec, nil)}
 	guess.provider = spec.Config.Providers[guess.providerID()]
-	srv, err := p.acquire(ctx, p.launchOf(guess), g)
+	srv, err := p.acquire(ctx, p.launchOf(guess), inst)
 	if err != nil {
 		return plan{}, err
 	}
@@ -174,8 +175,8 @@ func (p *Pool) planFor(ctx context.Context, spec Spec, stay string) (plan, error
 	if err != nil {
 		return plan{}, fmt.Errorf("read Codex's configuration: %w", err)
 	}
-	p.rememberConfig(g, layers)
-	pl := p.makePlan(spec, stay, g, layers)
+	p.rememberConfig(inst, layers)
+	pl := p.makePlan(spec, stay, inst, layers)
 	if id := pl.providerID(); pl.provider == nil && spec.Config.Providers[id] != nil {
 		p.opts.Log.Warn("Codex's config.toml defines this provider too, and wins over bridge.json", "provider", id)
 	}
@@ -188,11 +189,11 @@ func (p *Pool) prepare(ctx context.Context, spec Spec, stay string) (plan, *serv
 	if err != nil {
 		return pl, nil, err
 	}
-	srv, err := p.acquire(ctx, p.launchOf(pl), pl.ground)
+	srv, err := p.acquire(ctx, p.launchOf(pl), pl.installation)
 	return pl, srv, err
 }
 
-func (p *Pool) rememberConfig(g ground, layers codex.Layers) {
+func (p *Pool) rememberConfig(inst installation, layers codex.Layers) {
 	const most = 256
 	p.routes.setUsual(layers.Merge(nil, false))
 	p.mu.Lock()
@@ -200,14 +201,14 @@ func (p *Pool) rememberConfig(g ground, layers codex.Layers) {
 	if len(p.configs) >= most {
 		clear(p.configs)
 	}
-	p.configs[g.config+g.program] = layers
+	p.configs[inst.config+inst.program] = layers
 }
 
 // viewOf works out what a plan's commands see.
 func (p *Pool) viewOf(pl plan) sandbox.View {
 	access := p.commonAccess(pl)
 	access.Dir, access.Hide, access.Reveal, access.Task = pl.spec.Dir, pl.spec.Hide, pl.spec.Reveal, pl.spec.Task
-	return pl.ground.host.View(access)
+	return pl.installation.host.View(access)
 }
 
 // stateVariable names a folder for Codex's databases, outside its home.
@@ -217,7 +218,7 @@ const stateVariable = "CODEX_SQLITE_HOME"
 func (p *Pool) commonAccess(pl plan) sandbox.Access {
 	return sandbox.Access{
 		Attachments: pl.spec.Config.AttachmentDir(pl.spec.Session),
-		Programs:    append(pl.ground.binary.Dirs(), pl.ground.binary.Path),
+		Programs:    append(pl.installation.binary.Dirs(), pl.installation.binary.Path),
 		State:       []string{pl.own.StateDir, pl.own.LogDir, p.getenv(pl.spec.Config, stateVariable)},
 	}
 }

@@ -103,10 +103,10 @@ func (p *Pool) getenv(cfg *config.Config, name string) string {
 }
 
 // acquire returns a running Codex, which the caller releases.
-func (p *Pool) acquire(ctx context.Context, how launch, g ground) (*server, error) {
+func (p *Pool) acquire(ctx context.Context, how launch, inst installation) (*server, error) {
 	var slow *server
 	for {
-		srv, joined, err := p.use(how, g, slow)
+		srv, joined, err := p.use(how, inst, slow)
 		if err != nil {
 			return nil, err
 		}
@@ -135,7 +135,7 @@ func (p *Pool) acquire(ctx context.Context, how launch, g ground) (*server, erro
 }
 
 // use counts one more user of the server for a launch. It starts one if there is none but slow.
-func (p *Pool) use(how launch, g ground, slow *server) (srv *server, joined bool, _ error) {
+func (p *Pool) use(how launch, inst installation, slow *server) (srv *server, joined bool, _ error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ctx.Err() != nil || p.detached {
@@ -146,7 +146,7 @@ func (p *Pool) use(how launch, g ground, slow *server) (srv *server, joined bool
 	if !joined {
 		srv = newServer(how)
 		p.current[how], p.servers[srv] = srv, struct{}{}
-		p.tasks.Go(func() { p.start(srv, g) })
+		p.tasks.Go(func() { p.start(srv, inst) })
 	}
 	srv.users++
 	if srv.linger != nil {

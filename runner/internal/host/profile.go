@@ -42,7 +42,7 @@ func (p *Pool) profileOf(pl plan, method Method, view sandbox.View) (profile cod
 		profile.Files[filepath.Join(sandbox.Resolve(pl.spec.Config.RunDir()), canaryName)] = denied
 	}
 	if planning || inTask { // the shim cannot tell from what they write whose patches these are
-		for _, path := range p.shim.Marks(view, pl.ground.host.View(p.commonAccess(pl))) {
+		for _, path := range p.shim.Marks(view, pl.installation.host.View(p.commonAccess(pl))) {
 			profile.Files[path] = mayRead
 		}
 	}

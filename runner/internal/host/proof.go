@@ -65,7 +65,7 @@ func (ps *proofs) keyOf(pl plan) string {
 		places = append(places, filepath.Dir(dir))
 	}
 	facts := fmt.Appendf(nil, "%q %q %s %t", places,
-		[]string{ps.fcb, pl.ground.program, pl.ground.config, pl.rights.Sandbox, pl.rights.Permissions}, codex.JSON(pl.asked.Codex.Extra),
+		[]string{ps.fcb, pl.installation.program, pl.installation.config, pl.rights.Sandbox, pl.rights.Permissions}, codex.JSON(pl.asked.Codex.Extra),
 		pl.spec.Choice.Plan)
 	return fmt.Sprintf("%.16x", sha256.Sum256(facts))
 }

@@ -64,7 +64,7 @@ func (l *lease) Rejoin(ctx context.Context, last string) (reports []translate.Re
 		}
 	}
 	since := l.feed.takeEarly()
-	if i := slices.IndexFunc(since, news.repeatsTurn); i >= 0 {
+	if i := slices.IndexFunc(since, feedEvent.repeatsTurn); i >= 0 {
 		since = slices.Insert(since, i+1, l.itemsOf(stored, running, since)...)
 	}
 	for i := range since {
@@ -74,9 +74,9 @@ func (l *lease) Rejoin(ctx context.Context, last string) (reports []translate.Re
 }
 
 // endedTurn returns the events of a turn that is over. A command that has outlasted it ends after it, if it has by now.
-func (l *lease) endedTurn(end keeper.Ended, stored []codex.Turn) []news {
-	all := []news{{Event: codex.Event{Method: codex.TurnStarted, Turn: codex.Turn{ID: end.Started}}}}
-	var later []news
+func (l *lease) endedTurn(end keeper.Ended, stored []codex.Turn) []feedEvent {
+	all := []feedEvent{{Event: codex.Event{Method: codex.TurnStarted, Turn: codex.Turn{ID: end.Started}}}}
+	var later []feedEvent
 	for _, n := range l.itemsOf(stored, end.Turn.ID, nil) {
 		if n.Method == codex.ItemCompleted && slices.Contains(end.Left, keeper.Command{Item: n.Item.ID, Process: n.Item.Process}) {
 			later = append(later, n)
@@ -86,18 +86,18 @@ func (l *lease) endedTurn(end keeper.Ended, stored []codex.Turn) []news {
 	}
 	for _, c := range l.running { // the thread has not stored those
 		if slices.Contains(end.Left, keeper.Command{Item: c.Item, Process: c.Process}) {
-			all = append(all, l.itemNews(codex.ItemStarted, end.Turn.ID, c.AsItem()))
+			all = append(all, l.itemEvent(codex.ItemStarted, end.Turn.ID, c.AsItem()))
 		}
 	}
-	return slices.Concat(all, []news{{Event: codex.Event{Method: codex.TurnCompleted, Turn: codex.EndedTurn(end)}, at: end.At}}, later)
+	return slices.Concat(all, []feedEvent{{Event: codex.Event{Method: codex.TurnCompleted, Turn: codex.EndedTurn(end)}, at: end.At}}, later)
 }
 
-func (l *lease) itemNews(method, codexTurn string, item codex.Item) news {
-	return news{Event: codex.Event{Method: method, ThreadID: l.info.Thread, TurnID: codexTurn, Item: item}}
+func (l *lease) itemEvent(method, codexTurn string, item codex.Item) feedEvent {
+	return feedEvent{Event: codex.Event{Method: method, ThreadID: l.info.Thread, TurnID: codexTurn, Item: item}}
 }
 
 // itemsOf returns the events of a stored turn's items, but for those that start in live.
-func (l *lease) itemsOf(stored []codex.Turn, id string, live []news) (all []news) {
+func (l *lease) itemsOf(stored []codex.Turn, id string, live []feedEvent) (all []feedEvent) {
 	i := slices.IndexFunc(stored, func(t codex.Turn) bool { return t.ID == id })
 	if i < 0 {
 		return nil
@@ -114,9 +114,9 @@ func (l *lease) itemsOf(stored []codex.Turn, id string, live []news) (all []news
 			continue
 		}
 		if item.Status != "inProgress" { // as one in the background is
-			all = append(all, l.itemNews(codex.ItemCompleted, id, item))
+			all = append(all, l.itemEvent(codex.ItemCompleted, id, item))
 		}
-		all = append(all, l.itemNews(codex.ItemStarted, id, item))
+		all = append(all, l.itemEvent(codex.ItemStarted, id, item))
 	}
 	slices.Reverse(all)
 	return all

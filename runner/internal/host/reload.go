@@ -35,8 +35,8 @@ func (s Spec) under(cfg *config.Config) (_ Spec, inPlace bool) {
 func (l *lease) Narrowed(ctx context.Context, before api.Reach) (narrowed, pausedGoal bool) {
 	p, next := l.guard.pool, l.guard.plan
 	if spec, inPlace := next.asked.under(p.opts.Config.Current()); inPlace {
-		// The rest of the ground stays, so that this needs no Codex and cannot fail.
-		next.spec, next.ground.host, next.trust = spec, p.private(spec.Config), ""
+		// The rest of the installation stays, so that this needs no Codex and cannot fail.
+		next.spec, next.installation.host, next.trust = spec, p.private(spec.Config), ""
 		p.settleRights(&next)
 		if !next.reach.Narrows(before) {
 			return false, false
@@ -76,7 +76,7 @@ func (g guard) loadsAlike(next plan) bool {
 
 // stamp is the same for plans that load a thread alike, but for what its commands see.
 func (p *Pool) stamp(pl plan) string {
-	return stampOf(p.launchOf(pl), pl.ground.config, strings.Join(pl.spec.Hide, "\x00"), strings.Join(pl.spec.Reveal, "\x00"), p.fixedSettings(pl))
+	return stampOf(p.launchOf(pl), pl.installation.config, strings.Join(pl.spec.Hide, "\x00"), strings.Join(pl.spec.Reveal, "\x00"), p.fixedSettings(pl))
 }
 
 // fixedSettings encodes those that only a load can change, other than what commands see.

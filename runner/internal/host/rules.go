@@ -12,7 +12,7 @@ import (
 // resumed or forked under. It then reads them afresh, and ignores them all if one
 // has a fault, but warns only when a thread is started. So one is, for each change.
 func (p *Pool) auditRules(srv *server, pl plan) {
-	files := codex.RulesFiles(pl.ground.host.CodexHome, pl.spec.Dir)
+	files := codex.RulesFiles(pl.installation.host.CodexHome, pl.spec.Dir)
 	if len(files) == 0 {
 		return
 	}

@@ -57,12 +57,12 @@ func (srv *server) isReady() bool {
 
 func (srv *server) isDead() bool { return srv.isReady() && (srv.startErr != nil || srv.Err() != nil) }
 
-func (p *Pool) start(srv *server, g ground) {
+func (p *Pool) start(srv *server, inst installation) {
 	defer close(srv.ready)
 	defer p.starting.enter(p.ctx)()
 	ctx, cancel := context.WithTimeout(p.ctx, 2*p.opts.Timing.Ping)
 	defer cancel()
-	srv.Client, srv.startErr = p.connect(ctx, srv, g)
+	srv.Client, srv.startErr = p.connect(ctx, srv, inst)
 	if srv.startErr != nil {
 		return
 	}
@@ -87,8 +87,8 @@ func (p *Pool) clientOptions(srv *server) codex.Options {
 	return codex.Options{Version: p.opts.Version, Patience: p.opts.Timing.Ping, Log: p.opts.Log, Unaddressed: srv.warnings.add}
 }
 
-func (p *Pool) connect(ctx context.Context, srv *server, g ground) (*codex.Client, error) {
-	binary, cfg := g.binary, g.host.Config
+func (p *Pool) connect(ctx context.Context, srv *server, inst installation) (*codex.Client, error) {
+	binary, cfg := inst.binary, inst.host.Config
 	start := codex.Launch{
 		Binary: binary, Env: p.environment(cfg, srv.launch.Keep), Owner: p.opts.Engine,
 		// A thread that is let go has to be free at once, since another Codex may be next to load it.

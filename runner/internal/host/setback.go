@@ -55,7 +55,7 @@ func (p *Pool) setback(pl plan, failure *codex.TurnError) *translate.Setback {
 	} else if sooner := p.routes.firstBack(chain); !sooner.IsZero() && sooner.Before(p.routes.restsUntil(s.Provider)) {
 		s.Resets = sooner
 	}
-	all := p.routes.all(spec, &pl.own, codex.LoggedIn(pl.ground.host.CodexHome))
+	all := p.routes.all(spec, &pl.own, codex.LoggedIn(pl.installation.host.CodexHome))
 	s.Others = slices.DeleteFunc(all, func(id string) bool { return id == s.Provider })
 	return s
 }

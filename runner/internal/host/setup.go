@@ -61,7 +61,7 @@ func (p *Pool) SetUp(ctx context.Context, spec Spec, script string, output func(
 	if err != nil {
 		return 0, err
 	}
-	return pl.ground.binary.Sandboxed(job, hidingProfile, config).Run(ctx)
+	return pl.installation.binary.Sandboxed(job, hidingProfile, config).Run(ctx)
 }
 
 // setupConfig returns the settings of the sandbox for a plan's setup, once they are proven to hide what is private.
@@ -78,7 +78,7 @@ func (p *Pool) setupConfig(ctx context.Context, pl plan, caches string) (map[str
 	if v.err != nil {
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrUnprotected, v.err))
 	}
-	if err := p.installShim(ctx, pl.ground.binary); err != nil {
+	if err := p.installShim(ctx, pl.installation.binary); err != nil {
 		return nil, err
 	}
 

@@ -55,7 +55,7 @@ func (p *Pool) Allowance(ctx context.Context, spec Spec) []codex.Allowance {
 	if err != nil || pl.providerID() != loginProvider && p.routes.home(spec, &pl.own) != loginProvider {
 		return nil
 	}
-	srv, err := p.acquire(ctx, p.launchOf(pl), pl.ground)
+	srv, err := p.acquire(ctx, p.launchOf(pl), pl.installation)
 	if err != nil {
 		return nil
 	}

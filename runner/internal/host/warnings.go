@@ -36,17 +36,17 @@ func newWarnings() *warnings { return &warnings{listeners: make(map[*listener]st
 
 func (w *warnings) add(e codex.Event) {
 	const most = 64
-	news := warning{Event: e, text: translate.WarningText(&e), modified: modified(e.Path)}
+	added := warning{Event: e, text: translate.WarningText(&e), modified: modified(e.Path)}
 	// Codex repeats this one to each thread, with no other project's settings in it.
-	if news.text == "" || strings.Contains(news.text, "unrecognized configuration setting") {
+	if added.text == "" || strings.Contains(added.text, "unrecognized configuration setting") {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.kept = slices.DeleteFunc(w.kept, func(old warning) bool { return old.text == news.text })
-	w.kept = append(w.kept[max(0, len(w.kept)-most):], news)
+	w.kept = slices.DeleteFunc(w.kept, func(old warning) bool { return old.text == added.text })
+	w.kept = append(w.kept[max(0, len(w.kept)-most):], added)
 	for l := range w.listeners {
-		l.tell(news)
+		l.tell(added)
 	}
 }
 

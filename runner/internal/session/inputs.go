@@ -171,7 +171,7 @@ func (m *Machine) refused(in *Input, err error) {
 func (m *Machine) hear(in *Input) {
 	m.settle(in, store.Heard)
 	m.row.Memory = withoutNotes(m.row.Memory, in.notes)
-	if in.isOurs() {
+	if in.isContinue() {
 		return
 	}
 	m.unasked, m.row.Active = 0, m.now
@@ -239,7 +239,7 @@ func (m *Machine) move(in *Input, to stage, state store.InputState) {
 }
 
 func (m *Machine) saveState(in *Input, state store.InputState) {
-	if !in.isOurs() {
+	if !in.isContinue() {
 		m.save(store.Move{Input: in.ID, To: state})
 	}
 }
@@ -261,7 +261,7 @@ func (m *Machine) dropStarter(in *Input) { m.dropTelling("", in, m.say.NotSent) 
 
 func (m *Machine) dropTelling(route string, in *Input, why string) {
 	m.settle(in, store.Dropped)
-	if in.isOurs() {
+	if in.isContinue() {
 		return
 	}
 	m.publish(turn.Event{Kind: turn.Noticed, Route: route, Notice: &turn.Notice{Text: why + "\n" + m.preview(in.Text), Input: in.ID}})

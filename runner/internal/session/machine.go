@@ -274,7 +274,7 @@ func (m *Machine) shutDown(e Shutdown) {
 	m.closePrompts(turn.Withdrawn, anyPrompt)
 	m.endSwitch(Outcome{Err: api.ErrClosed})
 	if m.run != nil && m.phase != Reconciling {
-		if in := m.run.starter; in != nil && !in.isOurs() {
+		if in := m.run.starter; in != nil && !in.isContinue() {
 			m.run.starter = nil
 		}
 		m.finish(m.cutEnd(m.say.CutByShutdown))

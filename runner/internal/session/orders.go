@@ -136,7 +136,7 @@ func (m *Machine) obey(order Order) {
 	case Plan:
 		outcome.Changed = m.plan(op.On)
 	case Ask:
-		m.askLeave(op)
+		m.askOwners(op)
 	case Inform:
 		m.row.Memory = withNote(m.row.Memory, op.Note)
 		m.save(op.Changes...)
@@ -181,7 +181,7 @@ func (m *Machine) withdraw(op Withdraw) bool {
 // clear stops everything at once, drops the waiting messages and unloads the thread.
 func (m *Machine) clear() (dropped int) {
 	for in := m.queue.head(); in != nil; in = m.queue.head() {
-		if !m.run.startsWith(in) && !in.isOurs() {
+		if !m.run.startsWith(in) && !in.isContinue() {
 			dropped++
 		}
 		if in.Route == "" { // a terminal may be waiting for its answer; a chat gets the count

@@ -58,8 +58,8 @@ func (m *Machine) ask(r *translate.Request) {
 	}
 }
 
-// askLeave puts a command before the owners, unless the project asks nobody.
-func (m *Machine) askLeave(ask Ask) {
+// askOwners puts a command before the owners, unless the project asks nobody.
+func (m *Machine) askOwners(ask Ask) {
 	if m.autoApprove {
 		m.answerCommand(&ask, turn.Allow)
 		return

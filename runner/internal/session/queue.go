@@ -60,8 +60,8 @@ func (in *Input) Encode() []byte {
 	return body
 }
 
-// isOurs reports an input that fcb has made up to carry a run on. It is not stored, and nobody waits for it.
-func (in *Input) isOurs() bool { return in.Action == host.Continue }
+// isContinue reports an input that fcb has made up to carry a run on. It is not stored, and nobody waits for it.
+func (in *Input) isContinue() bool { return in.Action == host.Continue }
 
 // MayBeSent reports an input that only the thread can tell the fate of.
 func (in *Input) MayBeSent() bool { return in.stage == unsure }

@@ -74,10 +74,10 @@ func (r *run) startsWith(in *Input) bool { return r != nil && r.starter == in }
 
 func (r *run) restartWith(in *Input) {
 	r.starter, r.Route, r.CodexTurn, r.failure = in, in.Route, "", ""
-	if !in.isOurs() {
+	if !in.isContinue() {
 		r.action, r.plan, r.guest = in.Action, in.Plan, r.guest || in.Guest()
 	}
-	if in.Action != "" && !in.isOurs() {
+	if in.Action != "" && !in.isContinue() {
 		r.command = strings.TrimSpace("/" + string(in.Action) + " " + in.Prompt)
 	}
 	in.acknowledged, in.stage = true, waiting // it is marked anew, so that the disk has the run before Codex has the input
@@ -91,7 +91,7 @@ func (r *run) join(codexTurn string) {
 	case in == nil || !in.unsent():
 	case in.Action == "":
 		in.steers = true
-	case !in.isOurs():
+	case !in.isContinue():
 		r.starter, r.action = nil, ""
 	}
 }
@@ -169,7 +169,7 @@ func (m *Machine) deliver(answer message) {
 // endRun records the run's end.
 func (m *Machine) endRun(end turn.End) {
 	r := m.run
-	if in := r.starter; in != nil && (in.unsent() || in.isOurs()) {
+	if in := r.starter; in != nil && (in.unsent() || in.isContinue()) {
 		m.dropStarter(in)
 	}
 	m.closePrompts(turn.Withdrawn, (*prompt).holdsTurn)

@@ -53,7 +53,7 @@ func (m *Machine) carryOn(s *translate.Setback) {
 	m.charge()
 	m.closeCodexTurn()
 	r.restartWith(in)
-	r.repair, r.between = s.Fault, in.isOurs()
+	r.repair, r.between = s.Fault, in.isContinue()
 	m.saveRun()
 	m.save(m.row)
 }
