@@ -26,8 +26,7 @@ var (
 	hourly    = pattern(`hour(?:ly)?\b|小时`)
 	byMinute  = pattern(`minute\b|分钟`)
 	delayFrom = pattern(`in\b`)
-	delayTo   = pattern(`[之以]?后`)
-	backWord  = pattern(`后[端台续]`) // a request, and no "later"
+	later     = pattern(`[之以]?后`)
 )
 
 // ParseRule reads how often from the start of a text, as in "30m", "weekday 9:00",
@@ -48,14 +47,9 @@ func (s *scanner) rule() (Rule, error) {
 	}
 	s.take(each)
 	onlyInterval := s.take(apart) != nil // 每隔周一 may mean every other week
-	if interval, ok := s.interval(); ok {
-		if interval < MinInterval || interval > MaxInterval {
-			return Rule{}, ErrInterval
-		}
-		return Rule{Interval: interval}, nil
-	}
-	if onlyInterval {
-		return Rule{}, ErrUnreadable
+	if interval, err := s.interval(); onlyInterval || !errors.Is(err, ErrUnreadable) {
+		s.lacksDay = interval%week == 0
+		return Rule{Interval: interval}, err
 	}
 	simple, err := s.simple()
 	if err != nil {
@@ -72,21 +66,35 @@ func (s *scanner) simple() (simple Simple, err error) {
 		}
 	} else if s.take(daily) == nil {
 		simple.Days = s.weekdays()
+		s.lacksDay = simple.Days == nil
 	}
 	simple.Hour, simple.Minute, err = s.clock()
-	if ahead := *s; simple.Days == nil && simple.DayOfMonth == 0 && ahead.take(onDays) != nil && ahead.weekdays() != nil {
-		s.take(onDays)
-		simple.Days = s.weekdays()
+	if simple.Days == nil && simple.DayOfMonth == 0 {
+		simple.Days = s.weekdaysAfterClock()
 	}
 	return simple, err
 }
 
-func (s *scanner) interval() (time.Duration, bool) {
+// weekdaysAfterClock reads the likes of "on weekdays". It returns nil if there is none.
+func (s *scanner) weekdaysAfterClock() []time.Weekday {
+	ahead := *s
+	if ahead.take(onDays) == nil {
+		return nil
+	}
+	days := ahead.weekdays()
+	if days == nil || !ahead.atWordEnd() {
+		return nil
+	}
+	s.at, s.lacksDay = ahead.at, false
+	return days
+}
+
+func (s *scanner) interval() (time.Duration, error) {
 	switch {
 	case s.take(hourly) != nil:
-		return time.Hour, true
+		return time.Hour, nil
 	case s.take(byMinute) != nil:
-		return time.Minute, true
+		return time.Minute, nil
 	}
 	return s.duration()
 }
@@ -105,14 +113,9 @@ func ParseTime(text string, now time.Time) (_ time.Time, rest string, _ error) {
 
 func (s *scanner) moment(now time.Time) (time.Time, error) {
 	s.take(delayFrom)
-	if delay, ok := s.duration(); ok {
-		if !s.sees(backWord) {
-			s.take(delayTo)
-		}
-		if delay < MinInterval || delay > MaxInterval {
-			return time.Time{}, ErrInterval
-		}
-		return now.Add(delay), nil
+	if delay, err := s.duration(); !errors.Is(err, ErrUnreadable) {
+		s.takeSuffix(later)
+		return now.Add(delay), err
 	}
 	today := wallClock(now).Truncate(day)
 	dates, named := s.dates(today)
@@ -126,7 +129,7 @@ func (s *scanner) moment(now time.Time) (time.Time, error) {
 	}
 	switch {
 	case !named:
-		dates = []time.Time{today, today.Add(day)}
+		dates, s.lacksDay = []time.Time{today, today.Add(day)}, true
 	case dates == nil:
 		return time.Time{}, ErrNoSuchTime
 	}
@@ -146,7 +149,8 @@ var (
 	nearNight = pattern(`(今|明)(早|晚)|to(night)\b`)
 	nextWeek  = pattern(`下个?`)
 	comma     = pattern(`,`)
-	sureDate  = pattern(`on\b|(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?-\d\d?|\d\d?月\d\d?[日号]|tomorrow|明天|后天)[ ,:;]`)
+	sureDate  = pattern(`on\b|(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?月\d\d?[日号]|tomorrow|明天|后天)` + wordEnd)
+	dayPart   = pattern(`(?:morning|afternoon|evening|night)\b`)
 	on        = pattern(`on\b`)
 )
 
@@ -180,7 +184,7 @@ func (s *scanner) dates(today time.Time) (dates []time.Time, named bool) {
 		*s, from = ahead, today.Add(time.Duration(7-(today.Weekday()+6)%7)*day) // its Monday
 	}
 	weekdays := s.weekdays()
-	for date := from; len(weekdays) == 1 && date.Sub(from) <= 7*day; date = date.Add(day) {
+	for date := from; len(weekdays) == 1 && date.Sub(from) <= week; date = date.Add(day) {
 		if slices.Contains(weekdays, date.Weekday()) {
 			dates = append(dates, date)
 		}
@@ -188,15 +192,17 @@ func (s *scanner) dates(today time.Time) (dates []time.Time, named bool) {
 	return dates, weekdays != nil
 }
 
-// datesAfterClock takes fewer forms than dates does, since a request can begin with "monday" or 明天的.
+// datesAfterClock takes fewer forms than dates does, since a request can begin with "monday", "2-3" or 明天的.
 func (s *scanner) datesAfterClock(today time.Time) (dates []time.Time, named bool) {
+	if !s.sees(sureDate) {
+		return nil, false
+	}
 	ahead := *s
-	if ahead.sees(sureDate) {
-		ahead.take(on)
-		dates, named = ahead.dates(today)
+	ahead.take(on)
+	dates, named = ahead.dates(today)
+	if !named || !ahead.atWordEnd() || ahead.sees(dayPart) {
+		return nil, false
 	}
-	if named {
-		*s = ahead
-	}
-	return dates, named
+	*s = ahead
+	return dates, true
 }

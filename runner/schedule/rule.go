@@ -18,7 +18,10 @@ const (
 	MaxInterval = 366 * day
 )
 
-const day = 24 * time.Hour
+const (
+	day  = 24 * time.Hour
+	week = 7 * day
+)
 
 // Rule says when a job recurs: at an interval, or else as a cron expression says.
 type Rule struct {
