@@ -30,7 +30,8 @@ type Sessions interface {
 	Zone() *time.Location
 	// Deliver submits a job that does not recur, if claim agrees in the same commit, and then deletes it.
 	Deliver(ctx context.Context, job store.Job, claim Claim) error
-	// Obstacle says why a job is to be left out for now, if it is, or that its last run goes on. missed is an occurrence that is too late to run.
+	// Obstacle says why a job cannot run now, as when its last run goes on. The notice is empty if it can.
+	// missed, unless it is zero, is an occurrence that is too late to run.
 	Obstacle(ctx context.Context, job store.Job, missed time.Time) (turn.Notice, error)
 	// Working reports whether a job's session has a turn or a message in hand.
 	Working(ctx context.Context, job store.Job) (bool, error)
@@ -89,7 +90,8 @@ func (s *Scheduler) pass(ctx context.Context) (next time.Time, _ error) {
 		if job.Running() {
 			errs = append(errs, s.settle(ctx, &job))
 		}
-		switch now := s.now(); {
+		now := s.now()
+		switch {
 		case !isDue(job, now):
 		case !job.Recurs():
 			errs = append(errs, s.sessions.Deliver(ctx, job, claim(&job, now, func(*store.Job) {})))
@@ -99,7 +101,7 @@ func (s *Scheduler) pass(ctx context.Context) (next time.Time, _ error) {
 		if job.Running() {
 			running++
 		}
-		if !job.Paused && job.Due.After(time.Now()) && job.Due.Before(next) {
+		if !job.Paused && job.Due.After(now) && job.Due.Before(next) {
 			next = job.Due
 		}
 	}
