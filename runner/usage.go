@@ -6,6 +6,7 @@ import (
 
 	"fcb/runner/codex"
 	"fcb/runner/store"
+	"fcb/runner/usage"
 )
 
 // Askers is what a Chat may also be, so that usage is counted by person.
@@ -20,6 +21,9 @@ func (w world) Payer(in Input) store.Payer {
 		if id, person, name := askers.Asker(in.Route); id != "" {
 			return store.Payer{ID: id, Person: person, Name: name, Route: in.Route}
 		}
+	}
+	if in.Sender == w.place.say().Away.Script {
+		return store.Payer{Name: usage.Script}
 	}
 	return store.Payer{Name: w.engine.Mask(in.Sender)}
 }

@@ -135,6 +135,17 @@ func TestWhoUsedWhat(t *testing.T) {
 	}
 }
 
+func TestAScriptIsOnePayerInAnyLanguage(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, script)
+	s.project().Feishu.Locale = "zh"
+	s.start()
+	s.turn("say one", "one")
+	s.fcb("send", "--session", runnertest.Project+":p2p:"+s.dm.ID, "--wait", "-m", "say two")
+	s.shows(s.fcb("usage"), "\nscript ")
+	s.ask("/cost all", "• 脚本\n")
+}
+
 func TestCostShowsAPlansAllowance(t *testing.T) {
 	t.Parallel()
 	var broken atomic.Bool

@@ -72,18 +72,26 @@ func showAllCosts(ctx context.Context, c *call) (api.Reply, error) {
 		return replyf(say.Nothing, costDays), nil
 	}
 	return replyf("%s\n%s\n\n%s\n\n%s", fmt.Sprintf(say.Period, costDays), c.countsLine(people.Total),
-		c.usageRows(say.ByPerson, people.Rows), c.usageRows(say.ByProject, projects.Rows)), nil
+		c.usageRows(say.ByPerson, people.Rows, c.payerName),
+		c.usageRows(say.ByProject, projects.Rows, func(row *usage.Row) string { return row.Name })), nil
 }
 
-func (c *call) usageRows(heading string, rows []*usage.Row) string {
+func (c *call) usageRows(heading string, rows []*usage.Row, name func(*usage.Row) string) string {
 	lines := []string{heading}
 	for _, row := range rows[:min(len(rows), maxListed)] {
-		lines = append(lines, "• "+c.preview(cmp.Or(row.Name, row.ID, c.say.InTerminal)), c.countsLine(row.Counts))
+		lines = append(lines, "• "+c.preview(name(row)), c.countsLine(row.Counts))
 	}
 	if more := len(rows) - maxListed; more > 0 {
 		lines = append(lines, fmt.Sprintf(c.say.Usage.More, more))
 	}
 	return strings.Join(lines, "\n")
+}
+
+func (c *call) payerName(row *usage.Row) string {
+	if row.ID == "" && row.Name == usage.Script {
+		return c.say.Away.Script
+	}
+	return cmp.Or(row.Name, row.ID, c.say.InTerminal)
 }
 
 func (c *call) countsLine(n usage.Counts) string {

@@ -22,6 +22,9 @@ const (
 	Day     By = "day"
 )
 
+// Script is the name that `fcb send` is charged under, whatever language its chat has.
+const Script = "script"
+
 // Counts are turns, and their tokens. No token is in two of the fields.
 type Counts struct {
 	Turns  int   `json:"turns"`
