@@ -64,18 +64,19 @@ func (s *Stack) open(ctx context.Context, cfg *config.Config, opts Options) (err
 	engine := runner.Options{
 		Config: config.NewLive(cfg), Store: s.Store, Log: opts.Log, Env: opts.Env, Version: opts.Version, Timing: opts.Timing, Diagnose: diagnose,
 	}
+	upstreams, err := upstreamsOf(cfg) // first, since a surviving Codex's request may already wait at the port
+	if err != nil {
+		return err
+	}
 	listener, token, err := s.gatewayPort(&engine, opts.Serve)
 	if err != nil {
 		return err
 	}
-	s.gateway, err = gateway.StartLoopback(listener, token, nil, opts.Log)
+	s.gateway, err = gateway.StartLoopback(listener, token, upstreams, opts.Log)
 	if err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.gateway.Close)
-	if err := s.setUpstreams(cfg); err != nil {
-		return err
-	}
 
 	engine.Gateway = runner.Gateway{URL: s.gateway.URL, Token: token}
 	s.Engine, err = runner.New(engine)
@@ -102,20 +103,15 @@ func (s *Stack) gatewayPort(engine *runner.Options, serve bool) (_ net.Listener,
 
 // Reconfigure puts another configuration in force in the gateway and the engine. After an error nothing has changed.
 func (s *Stack) Reconfigure(cfg *config.Config) error {
-	if err := s.setUpstreams(cfg); err != nil {
-		return err
-	}
-	s.Engine.Reconfigure(cfg)
-	return nil
-}
-
-// setUpstreams gives the gateway the chat providers.
-func (s *Stack) setUpstreams(cfg *config.Config) error {
 	upstreams, err := upstreamsOf(cfg)
 	if err != nil {
 		return err
 	}
-	return s.gateway.SetUpstreams(upstreams)
+	if err := s.gateway.SetUpstreams(upstreams); err != nil {
+		return err
+	}
+	s.Engine.Reconfigure(cfg)
+	return nil
 }
 
 // Check finds the faults in a configuration for which Open would refuse it.

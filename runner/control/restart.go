@@ -56,12 +56,13 @@ func (c *Client) Restart(ctx context.Context) (Restarted, error) {
 		// The cause is written before the server exits or answers again, so it is looked for last.
 		now, err := c.Status(waiting)
 		gone := errors.Is(syscall.Kill(old.PID, 0), syscall.ESRCH)
+		back := err == nil && !now.Started.Equal(old.Started)
 		switch cause, _ := os.ReadFile(filepath.Join(c.dir, failureName)); {
-		case len(cause) > 0:
+		case len(cause) > 0 && (gone || back || waiting.Err() != nil): // an old server that goes on must first answer again
 			return Restarted{}, errors.New(string(cause))
 		case gone:
 			return Restarted{}, fmt.Errorf("fcb serve has exited in its restart; see what it printed, and its log in %s", going.Log)
-		case err == nil && !now.Started.Equal(old.Started):
+		case back:
 			return Restarted{going.Program, old.Version, now.Version}, nil
 		}
 	}
