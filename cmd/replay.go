@@ -180,10 +180,7 @@ func journalTape(ctx context.Context, cfg *config.Config, prefix string) (*recor
 		case len(turns) > 1 && prefix != "":
 			return fmt.Errorf("%q could be %s or %s; give more of the id", prefix, turns[0].ID, turns[1].ID)
 		}
-		return db.ScanEvents(ctx, turns[0], func(e turn.Event, _ int) error {
-			tape.Add(e)
-			return nil
-		})
+		return db.ScanEvents(ctx, turns[0], tape.Add)
 	})
 }
 

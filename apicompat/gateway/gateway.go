@@ -47,16 +47,6 @@ func New(upstream Upstream, options Options) (*Gateway, error) {
 	return &Gateway{p, options}, nil
 }
 
-// Handler is a gateway to the provider at baseURL that asks for no token. It
-// panics if baseURL is not a URL.
-func Handler(baseURL string) http.Handler {
-	g, err := New(Upstream{BaseURL: baseURL}, Options{})
-	if err != nil {
-		panic("gateway: " + err.Error())
-	}
-	return g
-}
-
 // Close drops the idle connections to the provider.
 func (g *Gateway) Close() { g.provider.transport.CloseIdleConnections() }
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"fcb/apicompat/gateway"
+	"fcb/apicompat/gateway/gatewaytest"
 	"fcb/apicompat/scripted"
 	"fcb/cmd/fcbtest"
 	"fcb/feishu/feishutest"
@@ -76,7 +76,7 @@ func newHost(t *testing.T, launcher string) *host {
 	h.owner, h.guest = h.feishu.NewUser("Owner"), h.feishu.NewUser("Guest")
 	model := httptest.NewServer(scripted.New(h.model.Record(obey)))
 	t.Cleanup(model.Close)
-	responses := httptest.NewServer(gateway.Handler(model.URL + "/v1"))
+	responses := httptest.NewServer(gatewaytest.Handler(t, model.URL+"/v1"))
 	t.Cleanup(responses.Close)
 	h.responsesURL = responses.URL + "/v1"
 	h.config.CodexPath = h.installCodex(launcher, filepath.Join(h.root, "codex"))

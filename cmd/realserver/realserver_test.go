@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"fcb/apicompat/gateway"
+	"fcb/apicompat/gateway/gatewaytest"
 	"fcb/apicompat/scripted"
 	"fcb/cmd/fcbtest"
 	"fcb/runner/codex/codextest"
@@ -72,7 +73,7 @@ func TestCodexCompletesAToolTurn(t *testing.T) {
 		run(t, host.Command("chat", "-m", "Go."), "It printed 42.")
 	})
 	t.Run("with a photo that the server refuses, and an output schema", func(t *testing.T) {
-		home := codextest.Home(t, serve(t, gateway.Handler(url)), "")
+		home := codextest.Home(t, serve(t, gatewaytest.Handler(t, url)), "")
 		schema := writeFile(t, "schema.json", []byte(`{"type":"object"}`))
 		run(t, codexExec(t, home, "Go.", "--output-schema", schema, "--image", photo(t)), "PONG42", "It printed 42.")
 	})
@@ -82,7 +83,7 @@ func TestCodexCompletesAToolTurn(t *testing.T) {
 // picture from a tool, which fails after the results, and one that goes on from there.
 func codexRequests(t *testing.T) [][]byte {
 	calls := []scripted.Call{scripted.Shell("echo one"), scripted.Tool("view_image", map[string]string{"path": photo(t)})}
-	model := gateway.Handler(serve(t, scripted.New(func(req scripted.Request) scripted.Reply {
+	model := gatewaytest.Handler(t, serve(t, scripted.New(func(req scripted.Request) scripted.Reply {
 		switch results := len(req.Texts("tool")); {
 		case results == 0:
 			return scripted.Reply{Reasoning: "Two things.", Text: "Looking.", Calls: calls}
@@ -149,7 +150,7 @@ func TestTemplatesAcceptWhatCodexSends(t *testing.T) {
 	for template := range strings.FieldsSeq(templates) {
 		t.Run(template, func(t *testing.T) {
 			var refusals atomic.Int32
-			proxy := gateway.Handler(serve(t, vetted(startLlama(t, model, template), &refusals)))
+			proxy := gatewaytest.Handler(t, serve(t, vetted(startLlama(t, model, template), &refusals)))
 			sendAll := func() {
 				for i, body := range requests {
 					w := httptest.NewRecorder()

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"fcb/apicompat/gateway"
+	"fcb/apicompat/gateway/gatewaytest"
 	"fcb/apicompat/scripted"
 	"fcb/feishu/feishutest"
 	"fcb/runner/codex/codextest"
@@ -179,7 +179,7 @@ func TestOnline(t *testing.T) {
 		return scripted.Reply{Calls: []scripted.Call{{Name: "ping", Arguments: "{}"}}}
 	})))
 	defer model.Close()
-	responses := httptest.NewServer(gateway.Handler(model.URL))
+	responses := httptest.NewServer(gatewaytest.Handler(t, model.URL))
 	defer responses.Close()
 
 	var projects, providers []string

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"fcb/apicompat/gateway"
+	"fcb/apicompat/gateway/gatewaytest"
 	"fcb/apicompat/scripted"
 	"fcb/cmd/wire"
 	"fcb/runner"
@@ -43,7 +43,7 @@ func New(tb testing.TB, script scripted.Script) *Rig {
 	r.Config.CodexPath = codextest.Binary(tb, codextest.Pinned)
 	model := httptest.NewServer(scripted.New(r.Model.Record(script)))
 	tb.Cleanup(model.Close)
-	responses := httptest.NewServer(gateway.Handler(model.URL + "/v1"))
+	responses := httptest.NewServer(gatewaytest.Handler(tb, model.URL+"/v1"))
 	tb.Cleanup(responses.Close)
 	r.ResponsesURL = responses.URL + "/v1"
 	r.CodexHome = codextest.Home(tb, r.ResponsesURL, "")

@@ -84,10 +84,7 @@ func (tx *Tx) Append(turnID string, events []turn.Event) error {
 // Events returns a turn's recorded events, in order.
 func (s *Store) Events(ctx context.Context, t Turn) ([]turn.Event, error) {
 	var events []turn.Event
-	err := s.ScanEvents(ctx, t, func(e turn.Event, _ int) error {
-		events = append(events, e)
-		return nil
-	})
+	err := s.ScanEvents(ctx, t, func(e turn.Event) { events = append(events, e) })
 	if err != nil {
 		return nil, err
 	}

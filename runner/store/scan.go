@@ -10,8 +10,8 @@ import (
 	"fcb/runner/turn"
 )
 
-// ScanEvents passes a turn's recorded events to use, in order and each with its size as JSON, and keeps none.
-func (s *Store) ScanEvents(ctx context.Context, t Turn, use func(e turn.Event, size int) error) error {
+// ScanEvents passes a turn's recorded events to use, in order, and keeps none.
+func (s *Store) ScanEvents(ctx context.Context, t Turn, use func(turn.Event)) error {
 	_, err := Collect(ctx, s, func(rows *sql.Rows, _ *struct{}) error {
 		var lines sql.RawBytes
 		if err := rows.Scan(&lines); err != nil {
@@ -23,9 +23,7 @@ func (s *Store) ScanEvents(ctx context.Context, t Turn, use func(e turn.Event, s
 			if err := json.Unmarshal(line, &event); err != nil {
 				return s.damaged(fmt.Errorf("turn %s: %w", t.ID, err))
 			}
-			if err := use(event, len(line)); err != nil {
-				return err
-			}
+			use(event)
 		}
 		return nil
 	}, `SELECT lines FROM events WHERE turn = ? ORDER BY seq`, t.ID)
