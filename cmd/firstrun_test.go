@@ -87,7 +87,7 @@ func TestFromNothingToABotThatAnswers(t *testing.T) {
 		OK     bool
 		Checks []struct{ Check, Status string }
 	}
-	output := n.expect(0, `"request custom"`, "selftest", "--online", "--json")
+	output := n.expect(0, `"request endpoint"`, "selftest", "--online", "--json")
 	if err := json.Unmarshal([]byte(output), &report); err != nil || !report.OK {
 		t.Fatalf("%v:\n%s", err, output)
 	}

@@ -169,7 +169,7 @@ func TestAProjectAddedToABotGetsItsModel(t *testing.T) {
 	u.haveBot("")
 	must(t, u.add(Answers{Name: "shop", BaseURL: "http://h/v1", Model: "m", Key: "a-key", Sandbox: writable}))
 	must(t, u.add(Answers{Name: "pay", Bot: "shop"}))
-	mentions(t, u.out, "the model of shop: custom m")
+	mentions(t, u.out, "the model of shop: endpoint m")
 	must(t, u.add(Answers{Name: "docs", Bot: "shop", Model: "own"}))
 	must(t, u.add(Answers{Path: "~", Bot: "shop"}))
 	for name, want := range map[string]codexEntry{"pay": {customProvider, "m", ""}, "docs": {Model: "own"}, "notes": {}} {

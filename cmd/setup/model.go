@@ -10,8 +10,9 @@ import (
 	"fcb/runner/config"
 )
 
-// customProvider is the id of a provider that was given only by its address.
-const customProvider = "custom"
+// customProvider is the id of a provider that was given only by its address. It is not "custom",
+// which many a config.toml of Codex's defines, and which would win over it.
+const customProvider = "endpoint"
 
 type providerEntry struct {
 	BaseURL string   `json:"baseUrl"`

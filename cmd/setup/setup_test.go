@@ -68,7 +68,7 @@ type user struct {
 func newUser(t *testing.T) *user {
 	u := &user{T: t, home: t.TempDir(), out: new(screen)}
 	t.Setenv("HOME", u.home)
-	for _, name := range []string{"FCB_HOME", "GLM_API_KEY", "GLM_API_KEY_2", "CUSTOM_API_KEY", "DEEPSEEK_API_KEY"} {
+	for _, name := range []string{"FCB_HOME", "GLM_API_KEY", "GLM_API_KEY_2", "ENDPOINT_API_KEY", "DEEPSEEK_API_KEY"} {
 		t.Setenv(name, "")
 	}
 	must(t, os.Mkdir(u.home+"/shop", 0o700))
@@ -274,7 +274,7 @@ func TestRunAgain(t *testing.T) {
 	must(t, u.add(Answers{NoBot: true, Name: "c", BaseURL: "http://h/v1", Model: "m", Key: "third"}))
 	must(t, u.add(Answers{NoBot: true, Name: "d", BaseURL: "http://i/v1", Model: "m"}))
 
-	same(t, u.file("bridge.env"), "GLM_API_KEY=older\nGLM_API_KEY_2=newer\nCUSTOM_API_KEY=third\n")
+	same(t, u.file("bridge.env"), "GLM_API_KEY=older\nGLM_API_KEY_2=newer\nENDPOINT_API_KEY=third\n")
 	mentions(t, u.file("bridge.json"), "{\n  // mine\n  \"debug\": true,\n")
 	cfg := u.config()
 	same(t, cfg.Providers["glm"].EnvKey, "GLM_API_KEY_2")
