@@ -30,6 +30,7 @@ type Table struct {
 	Offer              string
 	RunNow             string
 	NoOffer            string
+	NoLogin            string
 	Unprotected        string
 	LinkedInstructions string
 	BlockedByHook      string
