@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"fcb/runner/config"
+	"fcb/runner/control"
 	"fcb/runner/store"
 	"fcb/runner/usage"
 )
@@ -57,6 +58,9 @@ func (o *usageOptions) run(c *cobra.Command, g *globals) error {
 	since, err := time.ParseInLocation(time.DateOnly, cmp.Or(o.since, "1970-01-01"), cfg.Zone())
 	if err != nil {
 		return usagef("--since is %q; give a date such as 2027-01-31", o.since)
+	}
+	if usage.By(o.by) == usage.Person {
+		_ = control.NewClient(cfg).LearnNames(c.Context()) // without a server, an id stands for a name
 	}
 	report := usage.Report{Rows: []*usage.Row{}}
 	err = withJournal(c.Context(), cfg, func(db *store.Store) (err error) {

@@ -39,7 +39,7 @@ func (e *Engine) keepHouse() {
 		}
 		err := e.tidyHome(time.Now())
 		if wait == houseInterval && e.serving() != nil { // a start has calls enough to make
-			err = errors.Join(err, commandEngine{e}.LearnNames(e.ctx))
+			err = errors.Join(err, e.LearnNames(e.ctx))
 		}
 		repositories.Do(func() { err = errors.Join(err, e.tidyRepositories(time.Now())) })
 		if err != nil && e.ctx.Err() == nil {

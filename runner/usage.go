@@ -29,14 +29,14 @@ func (w world) Payer(in Input) store.Payer {
 }
 
 // LearnNames asks for a few of the names that the ledger lacks, since no turn waits for one.
-func (e commandEngine) LearnNames(ctx context.Context) error {
+func (e *Engine) LearnNames(ctx context.Context) error {
 	const few = 3
 	nameless, err := e.store.Nameless(ctx, few)
 	learnt := make(store.Changes, len(nameless))
 	var lookups sync.WaitGroup
 	for i, payer := range nameless {
 		lookups.Go(func() {
-			_, payer.Name = e.Names(ctx, payer.Route)
+			_, payer.Name = commandEngine{e}.Names(ctx, payer.Route)
 			learnt[i] = payer
 		})
 	}

@@ -106,6 +106,7 @@ func TestWhoUsedWhat(t *testing.T) {
 	bobs.Say(s.bob, "await true")
 	bobs.WaitAnswer("finished await")
 	s.expectLedger(4, 5)
+	s.shows(s.fcb("usage"), "Bob", "Owner")
 	s.after(bobs, func() { bobs.Say(s.bob, "/cost all") }, "owner")
 	s.shows(s.ask("/cost all", "By person").Text, "• Bob\nTurns 1 · in 28,000 · cached 12,000 · out 20", "• Owner\n", "• shop\nTurns 4")
 	if err := s.serve.Stop(); err != nil {

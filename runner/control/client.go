@@ -57,6 +57,14 @@ func (c *Client) Reload(ctx context.Context) (Reloaded, error) {
 	return call[Reloaded](ctx, c, "reload", request{})
 }
 
+// LearnNames has the server ask Feishu for some of the names that the ledger of usage lacks.
+func (c *Client) LearnNames(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	_, err := call[any](ctx, c, "names", request{})
+	return err
+}
+
 // Submit implements runner.Client.
 func (c *Client) Submit(ctx context.Context, in runner.Input) error {
 	_, err := call[any](ctx, c, "submit", request{Input: in})

@@ -43,6 +43,7 @@ type Engine interface {
 	runner.Client
 	Send(context.Context, runner.ScriptMessage) error
 	Await(context.Context, runner.ScriptMessage) ([]turn.Event, error)
+	LearnNames(context.Context) error
 }
 
 // Service is `fcb serve`, apart from its engine.
@@ -77,6 +78,7 @@ func Listen(cfg *config.Config, engine Engine, service Service, version string) 
 		defer cancel()
 		return engine.Await(ctx, r.Script)
 	})
+	handle(mux, "names", func(ctx context.Context, _ request) (any, error) { return nil, engine.LearnNames(ctx) })
 	handle(mux, "status", func(ctx context.Context, _ request) (Status, error) {
 		sessions, err := engine.Sessions(ctx)
 		return Status{version, os.Getpid(), started, service.Configuration(), service.Bots(ctx), sessions}, err
