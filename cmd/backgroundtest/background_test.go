@@ -180,3 +180,18 @@ func TestARecurringJobsCommandsAreItsChats(t *testing.T) {
 		t.Errorf("its author is not charged:\n%s", s.fcb("usage"))
 	}
 }
+
+func TestCancellingAScheduleEndsItsCommands(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, script)
+	s.start()
+	s.ask("/every day 9:00 leave sleep 600", "every day").Click(s.Owner, "Run now")
+	s.dm.WaitAnswer("finished leave")
+	s.awaitIdle()
+	running := func() bool { return strings.Contains(s.fcb("status", "--json"), `"background": 1`) }
+	s.await("the command", running)
+	s.ask("/unschedule all", "ancelled")
+	if running() {
+		t.Errorf("no chat can reach what still runs:\n%s", s.fcb("status"))
+	}
+}

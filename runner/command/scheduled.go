@@ -218,12 +218,19 @@ func (c *call) jobSessions(ctx context.Context, session string) (keys []string, 
 	return keys, err
 }
 
-// cancel also ends a run that is under way, since nothing could reach it afterwards.
+// cancel also ends a run that is under way, and the commands that one has left, since nothing could reach them afterwards.
 func (c *call) cancel(ctx context.Context, jobs ...store.Job) (api.Reply, error) {
 	lines := []string{fmt.Sprintf(c.say.Jobs.Cancelled, len(jobs))}
 	for i, job := range jobs {
-		if job.Running() {
-			if _, err := c.order(ctx, job.RunsIn, session.Interrupt{}); err != nil && !api.IsRefusal(err) {
+		var end session.Op
+		switch {
+		case job.Recurs() && len(c.env.Engine.Processes(job.RunsIn)) > 0:
+			end = session.Reset{}
+		case job.Running():
+			end = session.Interrupt{}
+		}
+		if end != nil {
+			if _, err := c.order(ctx, job.RunsIn, end); err != nil && !api.IsRefusal(err) {
 				return api.Reply{}, err
 			}
 		}
