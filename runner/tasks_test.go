@@ -227,3 +227,10 @@ func TestAnApprovalDoesNotCoverWhatIsWrittenBetweenTurns(t *testing.T) {
 	must(t, guest.engine.Decide(t.Context(), guest.key, turn.Decision{Prompt: asked.Prompt.ID, Choice: turn.Allow}))
 	contains(t, guest.await(turn.Noticed).Notice.Text, "changed since")
 }
+
+func TestATaskSaysThatItBeginsInPlanMode(t *testing.T) {
+	rig, _ := newRepoRig(t)
+	home := watch(t, rig.Start(), local)
+	home.command("/plan")
+	contains(t, home.command("/task say hello").Text, "Plan mode is on")
+}

@@ -35,6 +35,9 @@ func beginTask(ctx context.Context, c *call) (api.Reply, error) {
 		return api.Reply{}, c.stopped(c.Session)
 	}
 	begun := fmt.Sprintf(say.TaskBegun, task.Title, task.Branch, cmp.Or(task.Base, task.Start[:7]))
+	if from.Plan {
+		begun += "\n" + say.Planning
+	}
 	in, key := c.request(c.rest, c.Prompt), c.chat()
 	reply := api.Reply{Started: in.ID}
 	var enter store.Changes
