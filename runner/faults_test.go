@@ -12,6 +12,7 @@ import (
 
 	"fcb/runner"
 	"fcb/runner/runnertest"
+	"fcb/runner/store"
 	"fcb/runner/turn"
 )
 
@@ -101,4 +102,18 @@ func TestStopDuringRecoveryDoesNotCostAFinishedAnswer(t *testing.T) {
 	user, _ = serve(t, rig.Start())
 	user.command("/interrupt")
 	user.ends(turn.Completed, "heard: done")
+}
+
+func TestATerminalIsToldOnceWhileNothingCanBeSaved(t *testing.T) {
+	stack := newRig(t).Start()
+	run := func(statement string) {
+		must(t, stack.Store.Write(t.Context(), func(tx *store.Tx) error { return tx.Run(statement) }))
+	}
+	user := watch(t, stack, local)
+	run(`CREATE TRIGGER full BEFORE INSERT ON turns BEGIN SELECT RAISE(ABORT, 'no room'); END`)
+	user.send("say hello")
+	contains(t, user.await(turn.Noticed).Notice.Text, "cannot save", "no room", "keeps trying")
+	run(`DROP TRIGGER full`)
+	user.ends(turn.Completed, "hello")
+	same(t, "notices", len(user.all(turn.Noticed)), 1)
 }

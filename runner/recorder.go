@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -29,6 +30,7 @@ type entry struct {
 type recorder struct {
 	queue  *group.Queue[entry]
 	engine *Engine
+	place  place
 
 	committed atomic.Pointer[chan struct{}] // is closed by the next commit
 
@@ -45,7 +47,7 @@ const (
 )
 
 func newRecorder(e *Engine, p place) *recorder {
-	r := &recorder{engine: e, watchers: make(map[*watcher]struct{})}
+	r := &recorder{engine: e, place: p, watchers: make(map[*watcher]struct{})}
 	r.queue = group.NewQueue(&e.tasks, r.handleBatch)
 	r.relay = &relay{engine: e, place: p, recorder: r}
 	r.committed.Store(new(make(chan struct{})))
@@ -152,10 +154,15 @@ func (r *recorder) note(e turn.Event) {
 func (r *recorder) commit(batch []entry) bool {
 	e := r.engine
 	complain := rate.Sometimes{Interval: time.Minute}
+	told := false
 	err := retry.Policy{First: 100 * time.Millisecond, Longest: 500 * time.Millisecond}.Do(e.ctx, func() error {
 		err := e.store.Write(context.Background(), func(tx *store.Tx) error { return r.apply(tx, batch) })
 		if err != nil {
 			complain.Do(func() { e.log.Error("cannot save a session; trying again until it works", "error", err) })
+		}
+		if err != nil && !told {
+			told = true
+			r.warnWatchers(err)
 		}
 		return err
 	})
@@ -168,6 +175,12 @@ func (r *recorder) commit(batch []entry) bool {
 	r.journal, r.flush = nil, nil
 	close(*r.committed.Swap(new(make(chan struct{}))))
 	return true
+}
+
+// warnWatchers tells the terminals why their session stands still. Unlike other events, this one is not stored.
+func (r *recorder) warnWatchers(cause error) {
+	notice := &turn.Notice{Text: r.engine.Mask(fmt.Sprintf(r.place.say().CannotSave, cause))}
+	r.sendToWatchers(&turn.Event{Kind: turn.Noticed, Session: r.place.id, Time: time.Now(), Notice: notice})
 }
 
 func (r *recorder) apply(tx *store.Tx, batch []entry) (err error) {
@@ -204,6 +217,10 @@ func (r *recorder) publish(e *turn.Event) {
 	if e.Kind == turn.Ended {
 		r.engine.turnEnded(e.Session)
 	}
+	r.sendToWatchers(e)
+}
+
+func (r *recorder) sendToWatchers(e *turn.Event) {
 	for w := range r.watchers {
 		select {
 		case w.live <- e:

@@ -2,6 +2,7 @@ package words
 
 var english = Table{
 	OpenElsewhere:      "This session is open in another fcb, such as `fcb chat` in a terminal. Close that and send the message again.",
+	CannotSave:         "fcb cannot save this session, and keeps trying: %v",
 	NeedsServe:         "This chat has unfinished work. Start `fcb serve` so that it is finished and delivered.",
 	IsStopped:          "This session is stopped, and takes no requests. /start starts it again.",
 	StartAgain:         "Start again",

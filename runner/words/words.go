@@ -13,6 +13,7 @@ func For(locale string) *Table {
 type Table struct {
 	// Why a message is refused or set aside.
 	OpenElsewhere      string
+	CannotSave         string
 	NeedsServe         string
 	IsStopped          string
 	StartAgain         string

@@ -2,6 +2,7 @@ package words
 
 var chinese = Table{
 	OpenElsewhere:      "此会话正在另一个 fcb（如终端里的 `fcb chat`）中使用。请先退出它，再重新发送。",
+	CannotSave:         "fcb 无法保存此会话，会继续重试：%v",
 	NeedsServe:         "此会话还有未完成的工作。请启动 `fcb serve` 以完成并发送结果。",
 	IsStopped:          "此会话已关闭，不接收请求。发送 /start 可重新开启。",
 	StartAgain:         "重新开启",
