@@ -126,7 +126,7 @@ func TestCodexRunsNothingThatADeniedUserLeft(t *testing.T) {
 	bobs.Say(w.bob, "hang")
 	bobs.WaitText("Thinking it")
 	bobs.Say(w.bob, "/0-1 say queued", ft.SentAt(time.Now().Add(-time.Minute)))
-	bobs.WaitAnswer("is due: say queued")
+	bobs.WaitAnswer("a scheduled message: say queued")
 	bobs.Say(w.bob, "/1-0 say scheduled")
 	bobs.WaitAnswer("say scheduled")
 
@@ -134,7 +134,7 @@ func TestCodexRunsNothingThatADeniedUserLeft(t *testing.T) {
 	w.dm.WaitAnswer("Denied")
 	w.exec(`UPDATE jobs SET due = due - 3600*1000`)
 	w.dm.Say(w.alice, "/0-1 say later", ft.SentAt(time.Now().Add(-time.Minute))) // due after bob's
-	finished(w.dm, "is due: say later")
+	finished(w.dm, "a scheduled message: say later")
 	w.dm.Say(w.alice, "/interrupt shop:p2p:"+bobs.ID)
 	bobs.WaitAnswer("may no longer use the bot")
 	w.quiet()

@@ -66,7 +66,7 @@ func (e jobSessions) Deliver(ctx context.Context, job store.Job, claim schedule.
 		done.Actions = api.NoticeOf(refusal).Actions
 	case refusal != nil || !claimed:
 		return refusal
-	case !Stale(job.Due): // otherwise its offer says it all
+	case !Stale(job.Due) && !job.Announced: // the offer of a stale one says it all
 		done.Text = fmt.Sprintf(p.say().Jobs.Due, api.Preview(e.Mask(job.Text)))
 	}
 	_, err = e.order(ctx, job.Session, "", done)

@@ -212,7 +212,7 @@ func TestAProposalIsStoredOnlyOnceAccepted(t *testing.T) {
 	tm.dm.Say(tm.Owner, `call propose_schedule {"when":"at 2099-01-31 18:00","request":"say far off"}`)
 	tm.dm.WaitText("2099-01-31 18:00 Asia/Shanghai").Click(tm.Owner, "Accept")
 	tm.listShows("far off").Click(tm.Owner, "2. Run now")
-	tm.dm.WaitText("is due: say far off")
+	tm.dm.WaitText("Running it now: say far off")
 }
 
 func TestATerminalSchedulesIntoAChatAndForItself(t *testing.T) {
@@ -232,13 +232,26 @@ func TestATerminalSchedulesIntoAChatAndForItself(t *testing.T) {
 	}
 	key := runnertest.Project + ":p2p:" + tm.dm.ID
 	runNow(key, "/1-0 delayed")
-	tm.dm.WaitText("is due: delayed")
+	tm.dm.WaitText("a scheduled message: delayed")
 	tm.dm.WaitAnswer("heard: delayed")
 	runNow(key, "/every 2h recurring")
 	tm.dm.WaitAnswer("heard: recurring")
 	runNow("main", "/every 2h the terminal's own")
 	tm.dm.WaitText("heard: the terminal's own")
 	contains(t, chat("main", "/at 25:00 x"), "no such date or time", "/at 18:00")
+}
+
+func TestRunningAMessageEarlyIsToldOnce(t *testing.T) {
+	tm := newTeam(t, "en")
+	tm.command("/5-0 early").Click(tm.Owner, "Run now")
+	tm.dm.WaitText("Running it now")
+	tm.dm.WaitAnswer("heard: early")
+	tm.settled()
+	for _, m := range tm.dm.Messages() {
+		if strings.Contains(m.Text, "scheduled message") {
+			t.Errorf("a second notice: %s", m.Text)
+		}
+	}
 }
 
 func TestANumberIsNoID(t *testing.T) {

@@ -163,7 +163,8 @@ func manageJob(ctx context.Context, c *call) (api.Reply, error) {
 	case job.Recurs():
 		update(func(j *store.Job) { j.Asked = now })
 	default:
-		update(func(j *store.Job) { j.Due, j.Paused = now, false })
+		inItsChat := c.about == "" && (c.Route != "" || c.key.Place == api.Local) // which then has this reply
+		update(func(j *store.Job) { j.Due, j.Paused, j.Announced = now, false, inItsChat })
 	}
 	return replyf(say.Starting, c.preview(job.Text)), nil
 }

@@ -27,7 +27,8 @@ type Job struct {
 
 // JobState is what has been set for a job, and has become of it, besides its message.
 type JobState struct {
-	Paused bool `json:"paused,omitempty"`
+	Paused    bool `json:"paused,omitempty"`
+	Announced bool `json:"announced,omitempty"` // it does not recur, and its chat has been told that it runs now
 
 	// The rest is of a job that recurs.
 	Rule     string    `json:"rule,omitempty"`

@@ -31,7 +31,7 @@ var jobsEnglish = Jobs{
 	StillRunning:   "Its last run is still going.",
 	NoRetryLater:   "A schedule's run cannot wait. Its next run starts afresh.",
 
-	Due:          "A scheduled message is due: %s",
+	Due:          "Running a scheduled message: %s",
 	Refused:      "A scheduled message was not run. %v\n%s",
 	LeftOut:      "A scheduled message was not run.",
 	AuthorDenied: "Its author may no longer use the bot here.",

@@ -31,7 +31,7 @@ var jobsChinese = Jobs{
 	StillRunning:   "上一次还在执行。",
 	NoRetryLater:   "定时消息的这次执行不能稍后继续；下次执行会重新开始。",
 
-	Due:          "定时消息已到期：%s",
+	Due:          "开始执行定时消息：%s",
 	Refused:      "定时消息未执行。%v\n%s",
 	LeftOut:      "定时消息未执行。",
 	AuthorDenied: "它的创建者已无权在这里使用机器人。",
