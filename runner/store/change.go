@@ -62,6 +62,11 @@ func (d Done) Apply(tx *Tx) error {
 	return tx.Run(`INSERT OR IGNORE INTO done VALUES (?, ?, ?)`, d.Key, d.Outcome, time.Now().UnixMilli())
 }
 
+// First stores a step that has no outcome as Done, and reports whether it was not already.
+func (tx *Tx) First(key string) (bool, error) {
+	return tx.Changed(`INSERT OR IGNORE INTO done VALUES (?, '{}', ?)`, key, time.Now().UnixMilli())
+}
+
 // Outcome looks up a step that is Done.
 func (s *Store) Outcome(ctx context.Context, key string) (outcome []byte, done bool, _ error) {
 	scan := func(rows *sql.Rows, outcome *[]byte) error { return rows.Scan(outcome) }

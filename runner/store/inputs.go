@@ -67,7 +67,7 @@ func (s *Store) WaitingRequests(ctx context.Context) ([]string, error) {
 		UNION ALL SELECT prompt || images FROM jobs WHERE prompt != '' OR images != 'null'`)
 }
 
-// ForgetInputs deletes the commands, and the settled and the offered messages, that were stored before a time.
+// ForgetInputs deletes what was stored before a time of the steps that are Done, and of the messages that are settled or on offer.
 func (tx *Tx) ForgetInputs(before time.Time) error {
 	if err := tx.Run(`DELETE FROM done WHERE stored < ?`, before.UnixMilli()); err != nil {
 		return err

@@ -147,26 +147,6 @@ func (s *Store) JobCounts(ctx context.Context) (map[string]int, error) {
 	return counts, err
 }
 
-// LastTurn returns a session's latest turn in the journal.
-func (s *Store) LastTurn(ctx context.Context, session string) (Turn, bool, error) {
-	return first(Collect(ctx, s, scanTurn, selectTurns+`WHERE session = ? ORDER BY seq DESC LIMIT 1`, session))
-}
-
-// Turn looks a turn up in the journal.
-func (s *Store) Turn(ctx context.Context, id string) (Turn, bool, error) {
-	return first(Collect(ctx, s, scanTurn, selectTurns+`WHERE id = ?`, id))
-}
-
-// FormerThreads lists the threads that a session has left, and that no other has used.
-func (s *Store) FormerThreads(ctx context.Context, session string) ([]string, error) {
-	return Collect(ctx, s, scanString, `SELECT id FROM threads AS own WHERE session = ?1
-		AND id != (SELECT thread FROM sessions WHERE key = ?1)
-		AND NOT EXISTS (SELECT 1 FROM threads WHERE id = own.id AND session != ?1)`, session)
-}
-
-// ForgetThread takes a thread off every list.
-func (tx *Tx) ForgetThread(id string) error { return tx.Run(`DELETE FROM threads WHERE id = ?`, id) }
-
 // ForgetCancelledJobs deletes the sessions of recurring jobs that are gone, once no engine has them open.
 func (tx *Tx) ForgetCancelledJobs() error {
 	return tx.Run(`DELETE FROM sessions WHERE key LIKE '%:job.%' AND owner = ''

@@ -24,11 +24,15 @@ func (tx *Tx) Settle(owed int64) error { return tx.Run(`DELETE FROM owed WHERE s
 
 // Owed lists the events that are not yet settled, oldest first.
 func (s *Store) Owed(ctx context.Context) ([]turn.Event, error) {
-	return Collect(ctx, s, func(rows *sql.Rows, e *turn.Event) error {
-		var body []byte
-		if err := rows.Scan(&e.Owed, &e.Route, &body); err != nil {
-			return err
-		}
-		return json.Unmarshal(body, e)
-	}, `SELECT seq, route, event FROM owed ORDER BY seq`)
+	return Collect(ctx, s, scanOwed, selectOwed+`ORDER BY seq`)
+}
+
+const selectOwed = `SELECT seq, route, event FROM owed `
+
+func scanOwed(rows *sql.Rows, e *turn.Event) error {
+	var body []byte
+	if err := rows.Scan(&e.Owed, &e.Route, &body); err != nil {
+		return err
+	}
+	return json.Unmarshal(body, e)
 }

@@ -3,10 +3,8 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
@@ -109,58 +107,6 @@ func (s *Store) Close() error {
 // Reader is the read-only connection pool, for a component's own queries.
 func (s *Store) Reader() *sql.DB { return s.reader }
 
-// Migrate brings one component's tables up to date. Its version is the number
-// of steps applied, so released steps are never edited, only added to.
-func (s *Store) Migrate(ctx context.Context, component string, steps []string) error {
-	const current = `SELECT coalesce(max(version), 0) FROM schema_versions WHERE component = ?`
-	var version int
-	err := s.reader.QueryRowContext(ctx, current, component).Scan(&version)
-	if s.writer == nil || err == nil && version >= len(steps) {
-		return cmp.Or(s.explain(err), s.checkVersion(component, version, len(steps)))
-	}
-	return s.Write(ctx, func(tx *Tx) error {
-		if err := tx.Run(`CREATE TABLE IF NOT EXISTS schema_versions (component TEXT PRIMARY KEY, version INTEGER NOT NULL)`); err != nil {
-			return err
-		}
-		if err := tx.QueryRow(current, component).Scan(&version); err != nil {
-			return err
-		}
-		if err := s.checkVersion(component, version, len(steps)); err != nil {
-			return err
-		}
-		for _, step := range steps[version:] {
-			if err := tx.Run(step); err != nil {
-				return fmt.Errorf("migrate %s: %w", s.path, err)
-			}
-		}
-		return tx.Run(`INSERT OR REPLACE INTO schema_versions VALUES (?, ?)`, component, len(steps))
-	})
-}
-
-func (s *Store) checkVersion(component string, version, known int) error {
-	if version > known {
-		return fmt.Errorf("%s was written by a newer fcb (%s schema %d, this one knows %d); upgrade fcb", s.path, component, version, known)
-	}
-	return nil
-}
-
-// Inspect reports whether Open, and then other components' calls of Migrate, would refuse a database. It only reads.
-func Inspect(ctx context.Context, path string, migrations ...func(context.Context, *Store) error) error {
-	if info, err := os.Stat(path); errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
-		return nil
-	}
-	reader, err := connect(path, 1, "_pragma=query_only(on)")
-	if err != nil {
-		return err
-	}
-	s := &Store{path: path, reader: reader}
-	err = s.Migrate(ctx, "runner", schema)
-	for _, migrate := range migrations {
-		err = cmp.Or(err, migrate(ctx, s))
-	}
-	return errors.Join(err, reader.Close())
-}
-
 // Check reads the whole database and reports any damage.
 func (s *Store) Check(ctx context.Context) error {
 	var result string
@@ -201,63 +147,4 @@ func (s *Store) explain(err error) error {
 
 func (s *Store) damaged(err error) error {
 	return fmt.Errorf("%s is damaged and was left as it is; restore it from a backup, or move it away to start afresh: %w", s.path, err)
-}
-
-// Collect runs a query and returns what scan makes of each row.
-func Collect[T any](ctx context.Context, s *Store, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
-	rows, err := s.reader.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, s.explain(err)
-	}
-	defer rows.Close()
-	var all []T
-	for rows.Next() {
-		var item T
-		if err := scan(rows, &item); err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-	}
-	return all, s.explain(rows.Err())
-}
-
-// first turns a query's rows into a lookup's result.
-func first[T any](all []T, err error) (item T, found bool, _ error) {
-	if len(all) == 0 {
-		return item, false, err
-	}
-	return all[0], true, err
-}
-
-func scanString(rows *sql.Rows, s *string) error { return rows.Scan(s) }
-
-// millis reads a time that was stored as Unix milliseconds.
-type millis struct{ *time.Time }
-
-func (m millis) Scan(value any) error {
-	ms, ok := value.(int64)
-	if !ok {
-		return fmt.Errorf("a stored time is %T, not an integer", value)
-	}
-	*m.Time = time.UnixMilli(ms)
-	return nil
-}
-
-// instant is a time that is stored as Unix microseconds, or as NULL if it is zero.
-type instant time.Time
-
-func (i instant) Value() (driver.Value, error) {
-	if time.Time(i).IsZero() {
-		return nil, nil
-	}
-	return time.Time(i).UnixMicro(), nil
-}
-
-func (i *instant) Scan(value any) error {
-	var stored sql.NullInt64
-	err := stored.Scan(value)
-	if stored.Valid {
-		*i = instant(time.UnixMicro(stored.Int64))
-	}
-	return err
 }

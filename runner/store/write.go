@@ -93,10 +93,9 @@ func (s *Store) commit(batch []*write, errs []error) error {
 		if err := tx.Run(`SAVEPOINT write`); err != nil {
 			return err
 		}
-		if errs[i] = w.apply(tx); errs[i] != nil {
-			if tx.Run(`ROLLBACK TO write`) != nil {
-				return errs[i] // SQLite has given up the whole transaction, as on a full disk
-			}
+		errs[i] = w.apply(tx)
+		if errs[i] != nil && tx.Run(`ROLLBACK TO write`) != nil {
+			return errs[i] // SQLite has given up the whole transaction, as on a full disk
 		}
 	}
 	return tx.Commit()

@@ -29,3 +29,13 @@ func (s *Store) ScanEvents(ctx context.Context, t Turn, use func(turn.Event)) er
 	}, `SELECT lines FROM events WHERE turn = ? ORDER BY seq`, t.ID)
 	return err
 }
+
+// LastTurn returns a session's latest turn in the journal.
+func (s *Store) LastTurn(ctx context.Context, session string) (Turn, bool, error) {
+	return first(Collect(ctx, s, scanTurn, selectTurns+`WHERE session = ? ORDER BY seq DESC LIMIT 1`, session))
+}
+
+// Turn looks a turn up in the journal.
+func (s *Store) Turn(ctx context.Context, id string) (Turn, bool, error) {
+	return first(Collect(ctx, s, scanTurn, selectTurns+`WHERE id = ?`, id))
+}
