@@ -99,7 +99,8 @@ func (s *screen) await(kind turn.Kind) turn.Event {
 			if !open {
 				s.t.Fatalf("the events ended before %s", kind)
 			}
-			if s.seen = append(s.seen, e); e.Kind == kind {
+			s.seen = append(s.seen, e)
+			if e.Kind == kind {
 				return e
 			}
 		case <-timeout:

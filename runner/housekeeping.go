@@ -48,12 +48,7 @@ func (e *Engine) keepHouse() {
 	}
 }
 
-// Tidy deletes what has expired by now: old turns, settled messages, downloads,
-// snapshots, idle worktrees, delivered files and what a killed backup left. The engine does this by itself.
-func (e *Engine) Tidy(now time.Time) error {
-	return errors.Join(e.tidyHome(now), e.tidyRepositories(now))
-}
-
+// tidyHome deletes what has expired by now: old turns, settled messages, downloads, delivered files and what a killed backup left.
 func (e *Engine) tidyHome(now time.Time) error {
 	cfg := e.config.Current()
 	e.identity.sweep(e.ctx, cfg)

@@ -43,7 +43,7 @@ func (e jobSessions) submit(ctx context.Context, job store.Job, in Input, claim 
 		if !claimed || err != nil {
 			return false, err
 		}
-		return tx.AddInput(store.Input{ID: in.ID, Session: in.Session, State: store.Queued, Body: request.Encode()})
+		return putNew(request)(tx)
 	})
 	return claimed, err
 }

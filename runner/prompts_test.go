@@ -142,7 +142,8 @@ func TestMCPToolApprovalAndForm(t *testing.T) {
 		user.ends(turn.Completed, `"count":3`, `"gift":true`, `"wrap":"plain"`)
 
 		user.send("call mcp__demo__order {}")
-		if form = user.await(turn.Asked).Prompt; form.Kind != turn.Form {
+		form = user.await(turn.Asked).Prompt
+		if form.Kind != turn.Form {
 			t.Fatalf("the approval did not hold for the session: %+v", form)
 		}
 	})

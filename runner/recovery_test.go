@@ -111,7 +111,8 @@ func TestShutdownOwesTheChatItsNewsAndKeepsTheQueue(t *testing.T) {
 	user, _ = serve(t, second)
 	user.ends(turn.Completed, "compacted")
 	user.ends(turn.Completed, "heard: queued")
-	if owed, _ = second.Engine.Owed(t.Context()); len(owed) != 2 {
+	owed, _ = second.Engine.Owed(t.Context())
+	if len(owed) != 2 {
 		t.Errorf("owed = %+v", owed)
 	}
 }

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -250,8 +249,7 @@ func (r *relay) address(ctx context.Context, e turn.Event) (copies []turn.Event)
 // What cannot be read stays empty.
 func (r *relay) turnOf(ctx context.Context, e turn.Event) (t store.Turn) {
 	if e.Turn != "" {
-		turns, _ := r.engine.store.Turns(ctx, e.Turn, 1)
-		t = cmp.Or(turns...)
+		t, _, _ = r.engine.store.Turn(ctx, e.Turn)
 	}
 	if t.Preview == "" {
 		row, _, _ := r.engine.store.Session(ctx, r.place.id)

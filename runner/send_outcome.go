@@ -85,16 +85,16 @@ func (e *Engine) outcome(ctx context.Context, id string) ([]turn.Event, error) {
 	if result.Turn == "" {
 		return nil, Refusal(result.Dropped)
 	}
-	turns, err := e.store.Turns(ctx, result.Turn, 1)
+	t, found, err := e.store.Turn(ctx, result.Turn)
 	switch {
 	case err != nil:
 		return nil, err
-	case len(turns) == 0:
+	case !found:
 		return nil, Refusal("the request has run, but its turn is no longer in the journal")
-	case turns[0].Status == turn.Running:
+	case t.Status == turn.Running:
 		return nil, nil
 	}
-	events, err := e.store.Events(ctx, turns[0])
+	events, err := e.store.Events(ctx, t)
 	events = slices.DeleteFunc(events, func(event turn.Event) bool { return !lasts(event) })
 	for i := range events { // an earlier fcb may have known fewer secrets
 		events[i] = events[i].MapText(e.Mask)

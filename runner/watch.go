@@ -116,7 +116,8 @@ func (e *Engine) stream(ctx context.Context, w *watcher, out chan<- turn.Event) 
 		}
 	}
 	ok := send(w.current...)
-	for w.current = nil; ok; {
+	w.current = nil // a terminal can watch for days
+	for ok {
 		select {
 		case event, open := <-w.live:
 			ok = open && send(*event)

@@ -173,7 +173,8 @@ func proposedJob(when string, now time.Time) (job store.Job, command string, err
 		command = "/at " + job.Due.Format(api.ClockFormat)
 	} else {
 		var rule schedule.Rule
-		if rule, rest, err = schedule.ParseRule(strings.TrimPrefix(when, "/")); err == nil {
+		rule, rest, err = schedule.ParseRule(strings.TrimPrefix(when, "/"))
+		if err == nil {
 			job.Rule, job.Due, command = rule.String(), rule.Next(now, now), "/every "+rule.String()
 		}
 	}

@@ -23,7 +23,7 @@ func compactThread(ctx context.Context, c *call) (api.Reply, error) {
 		return api.Reply{}, err
 	}
 	if info.Thread == "" {
-		return api.Reply{}, api.Refusal(c.say.NoThread)
+		return refuse(c.say.NoThread)
 	}
 	in := &session.Input{Input: c.Input, Action: host.Compact, Alone: true}
 	if info.Key == c.Session {
@@ -70,7 +70,7 @@ func resumeThread(ctx context.Context, c *call) (api.Reply, error) {
 		return !strings.HasSuffix(t.ID, c.args[0]) && !strings.HasPrefix(t.ID, c.args[0])
 	})
 	if len(threads) != 1 {
-		return api.Reply{}, api.Refusal(fmt.Sprintf(c.say.NoSuchThread, len(threads), c.args[0]))
+		return refuse(fmt.Sprintf(c.say.NoSuchThread, len(threads), c.args[0]))
 	}
 	return c.switchTo(ctx, threads[0])
 }
