@@ -213,7 +213,8 @@ func wantIn(t testing.TB, text string, parts ...string) {
 	rest := text
 	for _, part := range parts {
 		var found bool
-		if _, rest, found = strings.Cut(rest, part); !found {
+		_, rest, found = strings.Cut(rest, part)
+		if !found {
 			t.Fatalf("want %q, in this order, in:\n%s", parts, text)
 		}
 	}

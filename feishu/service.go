@@ -4,7 +4,6 @@
 package feishu
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -188,44 +186,6 @@ func closeAll(ctx context.Context, bots []*served) error {
 	return closing.Wait()
 }
 
-// BotStatus describes one bot.
-type BotStatus struct {
-	Project, AppID, State string
-	Error                 string // why it is offline, or cannot deliver
-	LastEvent             time.Time
-	Owed                  int // answers and notices that Feishu has yet to accept
-	CallsThisMonth        int
-	PairingCode           string // while it has no owner
-}
-
-// Values of BotStatus.State.
-const (
-	Connecting = "connecting"
-	Online     = "online"
-	Offline    = "offline" // and trying again
-)
-
-// Status describes the bots, by project name.
-func (s *Service) Status(ctx context.Context) []BotStatus {
-	debts, err := s.engine.Owed(ctx)
-	owed := make(map[*served]int)
-	for _, e := range debts {
-		b, _ := s.find(e.Route)
-		owed[b]++
-	}
-	bots := s.all()
-	all := make([]BotStatus, len(bots))
-	for i, b := range bots {
-		status := b.connection.status()
-		status.Owed, status.CallsThisMonth, status.PairingCode = owed[b], b.delivery.Budget.Calls(), b.gate.Pairing.Code()
-		if trouble := errors.Join(err, b.delivery.Trouble()); trouble != nil && status.Error == "" {
-			status.Error = s.engine.Mask(trouble.Error())
-		}
-		all[i] = status
-	}
-	return all
-}
-
 // find returns the bot that a route names, or nil if it is no longer configured or the group is switched off.
 func (s *Service) find(text string) (*served, state.Route) {
 	b, route := s.botOf(text)
@@ -239,102 +199,6 @@ func (s *Service) find(text string) (*served, state.Route) {
 func (s *Service) botOf(text string) (*served, state.Route) {
 	route, _ := state.ParseRoute(text) // what is no route names no bot
 	return withApp(s.all(), route.App), route
-}
-
-// Observe takes an event to the chat that its route names. It does not block.
-func (s *Service) Observe(e turn.Event) {
-	switch b, route := s.botOf(e.Route); {
-	case b != nil && !b.withholds(e, route):
-		b.delivery.Observe(e, route)
-	case e.Owed != 0 && e.Route != "": // one without a route is still held for a terminal
-		s.log.Warn("an answer stays owed, because its bot is no longer configured or its group is switched off",
-			"app", route.App, "session", e.Session)
-	}
-}
-
-// Permits reports whether work that was accepted earlier may still start: its
-// bot still serves its project, its group is not switched off and its sender is not denied.
-// Nor is the person in whose private chat a script has asked. Another chat's task is for owners only.
-func (s *Service) Permits(session, text string) bool {
-	b, route := s.find(text)
-	if b == nil || b.leaving.Load() || !b.bot.Serves(session) {
-		return false
-	}
-	person := cmp.Or(route.Asker, route.Peer)
-	if person == "" { // a script in a group, or a job of the Node bridge
-		return true
-	}
-	role := b.gate.Role(person, route.Chat)
-	key, _ := runner.ParseKey(session) // the bot serves it
-	if key.Topic != "" && key.Chat != route.Chat {
-		return role == state.Owner
-	}
-	return role != state.Denied
-}
-
-// Owns reports whether the sender of work that was accepted earlier is still an owner.
-func (s *Service) Owns(text string) bool {
-	b, route := s.find(text)
-	return b != nil && (route.Asker == "" || b.gate.Role(route.Asker, route.Chat) == state.Owner)
-}
-
-// OpenTopic implements runner.Topics.
-func (s *Service) OpenTopic(ctx context.Context, id, session, route string, first turn.Notice) (topic, topicRoute string, _ error) {
-	b, request := s.find(route)
-	if b == nil || !request.Group {
-		return "", "", errors.New("open a topic: the request is from no group that a bot serves")
-	}
-	into, err := b.delivery.Topics.Open(ctx, id, session, request, first)
-	if err != nil {
-		return "", "", err
-	}
-	return into.Thread, into.String(), nil
-}
-
-// Names returns those of a route's group and of its sender, as far as Feishu tells.
-func (s *Service) Names(ctx context.Context, text string) (group, person string) {
-	b, route := s.find(text)
-	if b == nil {
-		return "", ""
-	}
-	if route.Group {
-		group = b.bot.Names.Await(ctx, route.Chat)
-	}
-	return group, b.bot.Names.Await(ctx, route.Asker)
-}
-
-// SameSender reports whether two routes come from one person. Where Feishu has
-// not said, a bot's only owner is taken to be the one who asks.
-func (s *Service) SameSender(text, otherText string) bool {
-	_, route := s.find(text)
-	b, other := s.find(otherText)
-	if route.Person != "" && other.Person != "" {
-		return route.Person == other.Person
-	}
-	return b != nil && slices.Equal(b.gate.Owners(), []string{other.Asker})
-}
-
-// conversation names the chat or topic of a session, which its background is kept under.
-func (s *Service) conversation(session string) string {
-	key, _ := runner.ParseKey(session) // what is no session is in no project
-	if b, _ := s.serving(key.Project); b != nil {
-		return b.bot.Conversation(session)
-	}
-	return session
-}
-
-// Background counts the group messages kept for a session.
-func (s *Service) Background(ctx context.Context, session string) int {
-	n, err := state.CountBackground(ctx, s.db, s.conversation(session))
-	if err != nil {
-		s.log.Warn("cannot count the background", "session", session, "error", err)
-	}
-	return n
-}
-
-// Forget drops the group messages kept for a session.
-func (s *Service) Forget(ctx context.Context, session string) error {
-	return s.db.Write(ctx, func(tx *store.Tx) error { return state.ClearBackground(tx, s.conversation(session)) })
 }
 
 // shareAnswer lets the other bots in a group hear an answer.

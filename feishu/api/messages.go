@@ -83,7 +83,6 @@ type Message struct {
 	Root    string `json:"root_id"`
 	Parent  string `json:"parent_id"`
 	Thread  string `json:"thread_id"`
-	Upper   string `json:"upper_message_id"` // the forward that holds it
 	Type    string `json:"msg_type"`
 	Created int64  `json:"create_time,string"`
 	Deleted bool   `json:"deleted"`

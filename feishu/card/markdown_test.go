@@ -148,7 +148,8 @@ func checkAnswer(t failer, answer string) {
 				continue
 			}
 			var found bool
-			if _, rest, found = strings.Cut(rest, string(r)); !found {
+			_, rest, found = strings.Cut(rest, string(r))
+			if !found {
 				t.Fatalf("text is lost at or before byte %d", i)
 			}
 		}

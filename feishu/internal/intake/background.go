@@ -39,7 +39,7 @@ func (b *Background) keeps(m *message) bool {
 // keep adds group talk to the background, and says nothing.
 func (b *Background) keep(ctx context.Context, m *message) error {
 	if !b.keeps(m) {
-		return b.replies.say(ctx, m, "")
+		return b.replies.ignore(ctx, m)
 	}
 	record := state.Record{
 		Session: b.bot.Conversation(m.Session), Message: m.ID, Chat: m.Route.Chat, Sender: m.Route.Asker, FromBot: m.FromBot,

@@ -32,7 +32,7 @@ func (c *commands) run(ctx context.Context, in *inbox, m *message, role state.Ro
 	c.bringHome(m, role)
 	switch command := m.command(); {
 	case in.recalled(m):
-		return c.replies.say(ctx, m, "")
+		return c.replies.ignore(ctx, m)
 	case !m.Addressed && !m.InTask && runner.NeedsMention(m.Command):
 		return c.askForMention(ctx, m)
 	case runner.Stale(m.Sent):
@@ -69,7 +69,7 @@ func (c *commands) bringHome(m *message, role state.Role) {
 func (c *commands) askForMention(ctx context.Context, m *message) error {
 	topic, _ := state.TopicOf(ctx, c.bot.DB, m.Route) // in doubt, a hint does no harm
 	if topic.ID != "" && topic.Route.App != c.bot.AppID {
-		return c.replies.say(ctx, m, "")
+		return c.replies.ignore(ctx, m)
 	}
 	return c.replies.say(ctx, m, fmt.Sprintf(c.bot.Draw().NeedsMention, strings.Fields(m.Command)[0]))
 }
@@ -150,7 +150,7 @@ func (c *commands) pair(ctx context.Context, m *message, args []string) error {
 	case heard:
 		return c.replies.say(ctx, m, c.bot.Draw().PairWrong)
 	case !m.Addressed: // the code is for another bot in the group
-		return c.replies.say(ctx, m, "")
+		return c.replies.ignore(ctx, m)
 	case !c.gate.Admits(m.Route):
 		return c.refuse(ctx, m)
 	}
@@ -160,7 +160,7 @@ func (c *commands) pair(ctx context.Context, m *message, args []string) error {
 // refuse answers a stranger, now and then.
 func (c *commands) refuse(ctx context.Context, m *message) error {
 	if !c.gate.MayRefuse(m.Route.Asker) {
-		return c.replies.say(ctx, m, "")
+		return c.replies.ignore(ctx, m)
 	}
 	c.bot.Log.Info("refused a stranger", "user", m.Route.Asker, "chat", m.Route.Chat)
 	return c.replies.say(ctx, m, c.gate.Refusal(c.bot.Draw().Chat, m.Route.Asker))

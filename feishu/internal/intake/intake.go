@@ -120,3 +120,6 @@ func (r *replies) finish(ctx context.Context, m *message, reply turn.Notice, als
 func (r *replies) say(ctx context.Context, m *message, text string) error {
 	return r.finish(ctx, m, turn.Notice{Text: text}, nil)
 }
+
+// ignore marks a message as handled, and says nothing.
+func (r *replies) ignore(ctx context.Context, m *message) error { return r.say(ctx, m, "") }

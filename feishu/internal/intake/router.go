@@ -36,7 +36,7 @@ func (r *router) handle(ctx context.Context, in *inbox, m *message) error {
 	role := r.gate.Role(m.Route.Asker, m.Route.Chat)
 	switch {
 	case r.bot.Ignores(m.Route.Chat, m.Route.Group): // stored before the group was switched off
-		return r.replies.say(ctx, m, "")
+		return r.replies.ignore(ctx, m)
 	case !m.forBot():
 		return r.background.keep(ctx, m)
 	case name == "pair":
