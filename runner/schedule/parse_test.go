@@ -158,7 +158,7 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 			"18:00 monday report", "8:00 tonight x", "8:00 tomorrow night x", "9am Feb 5 x", "9点 周五 x", "9:00 today x", "9:00, tomorrow x",
 			"9:00 every day x", "9点 每天 x", "3天后九点 x", "3天后的9点 x", "2030-02-05T09:00:00+00:00 x",
 			"18:00 2-3 ideas", "8:00 tomorrow evening x", "9:00 next week x", "9:00 in 2 days x", "9:00 on the 5th x", "9:00 5 Feb x", "9:00 2/5 x",
-			"9点 5号 x", "9点5分钟站会", "9点 明天前端发布", "9:00 day after tomorrow x", "9点 周五提醒我", "9点 明天提醒我", "9点 2月5日提醒我",
+			"9点 5号 x", "9点 5日 x", "9点5分钟站会", "9点 明天前端发布", "9:00 day after tomorrow x", "9点 周五提醒我", "9点 明天提醒我", "9点 2月5日提醒我",
 		},
 		schedule.ErrNoSuchTime: {"2030-02-30 9:00 x", "13-01 9:00 x", "25:00 x", "mon,tue 9:00 x"},
 	} {

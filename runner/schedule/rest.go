@@ -63,8 +63,11 @@ func (s *scanner) rest() (string, error) {
 }
 
 func (s *scanner) seesMoreTime() bool {
-	if s.sees(ordinaryWord) {
-		return s.lacksDay && s.sees(dayOfMonth) // 5号 alone, unlike 5号机器
+	switch {
+	case s.lacksDay && s.sees(dayOfMonth): // 5号 alone, unlike 5号机器
+		return true
+	case s.sees(ordinaryWord):
+		return false
 	}
 	return s.sees(moreTime) || s.lacksDay && s.sees(someDay) || s.hasClock && s.sees(someZone)
 }
