@@ -32,7 +32,7 @@ type Rule struct {
 }
 
 // A day of the month and a weekday each suffice, as in crontab. February 29 can be eight years off.
-var cronParser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.DowOrDom | cron.Extended).WithMaxSearchYears(9)
+var cronParser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.DowOrDom | cron.Extended).WithMaxSearchYears(9)
 
 func cronRule(expression string) (Rule, error) {
 	fields := strings.Fields(expression)
