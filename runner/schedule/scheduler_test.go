@@ -155,15 +155,15 @@ func (s *server) Begin(ctx context.Context, job store.Job, id string, claim sche
 	if s.refusal != nil {
 		return s.refusal
 	}
-	run, outcome := store.Turn{ID: id, Session: job.RunsIn, Status: turn.Running}, s.outcome
+	run := store.Turn{ID: id, Session: job.RunsIn, Status: turn.Running}
+	ended := store.Turn{ID: id, Session: job.RunsIn, Status: s.outcome}
 	return s.db.Write(ctx, func(tx *store.Tx) error {
 		if claimed, err := claim(tx); !claimed {
 			return err
 		}
 		s.runs = append(s.runs, time.Now().In(s.zone).Format(clock))
 		time.AfterFunc(s.lasts, func() {
-			run.Status = outcome
-			_ = s.db.Write(context.Background(), run.Apply) // the test may be over
+			_ = s.db.Write(context.Background(), ended.Apply) // the test may be over
 			s.set(func() { s.scheduler.Wake() })
 		})
 		return run.Apply(tx)
