@@ -94,30 +94,35 @@ func (e *Engine) pendingOffers(ctx context.Context, p place) (events []turn.Even
 }
 
 func (e *Engine) stream(ctx context.Context, w *watcher, out chan<- turn.Event) {
-	send := func(events ...turn.Event) bool {
-		for _, event := range events {
-			select {
-			case out <- event:
-			case <-ctx.Done():
-				return false
-			case <-e.ctx.Done():
-				return false
-			}
+	send := func(event turn.Event) bool {
+		select {
+		case out <- event:
+			return true
+		case <-ctx.Done():
+			return false
+		case <-e.ctx.Done():
+			return false
 		}
-		return true
 	}
 	for _, past := range slices.Backward(w.finished) {
-		events, err := e.store.Events(ctx, past)
-		if err != nil && ctx.Err() == nil {
+		var tape record.Tape
+		if err := e.store.ScanEvents(ctx, past, tape.Add); err != nil && ctx.Err() == nil {
 			e.log.Warn("cannot read a past turn", "turn", past.ID, "error", err)
 		}
-		if !send(record.Mask(events, e.Mask)...) {
+		tape.Mask(e.Mask)
+		for event := range tape.All {
+			if !send(event) {
+				return
+			}
+		}
+	}
+	for _, event := range w.current {
+		if !send(event) {
 			return
 		}
 	}
-	ok := send(w.current...)
 	w.current = nil // a terminal can watch for days
-	for ok {
+	for ok := true; ok; {
 		select {
 		case event, open := <-w.live:
 			ok = open && send(*event)

@@ -54,8 +54,7 @@ func (r Recording) finish(t *transcript.Transcript) {
 func (r Recording) WriteText(w io.Writer) error {
 	t, last := transcript.New(), time.Time{}
 	r.begin(&words.For(config.LocaleEN).Terminal, t)
-	for i := range r.Events.Len() {
-		event := r.Events.At(i)
+	for event := range r.Events.All {
 		t.Apply(event)
 		last = event.Time
 	}

@@ -42,8 +42,7 @@ func Write(ctx context.Context, w io.Writer, tape *Tape, program string) error {
 		return err
 	}
 	var event turn.Event
-	for i := range tape.Len() {
-		event = tape.At(i)
+	for event = range tape.All {
 		if err := cmp.Or(ctx.Err(), encoder.Encode(&event)); err != nil {
 			return err
 		}

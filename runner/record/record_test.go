@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,14 +22,7 @@ func read(r io.Reader) (events []turn.Event, cut bool, err error) {
 	if err != nil {
 		return nil, cut, err
 	}
-	return eventsOf(tape), cut, nil
-}
-
-func eventsOf(tape *Tape) (events []turn.Event) {
-	for i := range tape.Len() {
-		events = append(events, tape.At(i))
-	}
-	return events
+	return slices.Collect(tape.All), cut, nil
 }
 
 func fixture(tb testing.TB) (string, []turn.Event) {
@@ -102,14 +96,16 @@ func TestReadRefuses(t *testing.T) {
 
 func TestMaskReachesEveryText(t *testing.T) {
 	const key = `sk-"123"`
-	var out bytes.Buffer
-	err := Write(t.Context(), &out, TapeOf(Mask([]turn.Event{
+	tape := TapeOf([]turn.Event{
 		{Kind: turn.TextDelta, Item: "a", Text: "is " + key[:4]},
 		{Kind: turn.ToolUpdated, Tool: &turn.Tool{Title: key, Diff: key}},
 		{Kind: turn.TextDelta, Item: "a", Text: key[4:]},
 		{Kind: turn.Planned, Plan: []turn.Step{{Text: key}}},
 		{Kind: turn.Decided, Decision: &turn.Decision{Values: map[string][]string{"q": {key}}}},
-	}, strings.NewReplacer(key, "[secret]").Replace)...), "")
+	}...)
+	tape.Mask(strings.NewReplacer(key, "[secret]").Replace)
+	var out bytes.Buffer
+	err := Write(t.Context(), &out, tape, "")
 	if err != nil || strings.Contains(out.String(), "sk-") || strings.Count(out.String(), "[secret]") != 5 {
 		t.Errorf("wrote %s, %v", &out, err)
 	}

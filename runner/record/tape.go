@@ -100,6 +100,15 @@ func (t *Tape) At(i int) turn.Event {
 	return e
 }
 
+// All yields the events in order.
+func (t *Tape) All(yield func(turn.Event) bool) {
+	for i := range t.length {
+		if !yield(t.At(i)) {
+			return
+		}
+	}
+}
+
 // Ended reports whether the tape reaches the end of a turn.
 func (t *Tape) Ended() bool {
 	return slices.ContainsFunc(t.items, func(it *item) bool { return it.event.Kind == turn.Ended })
@@ -129,16 +138,6 @@ func (t *Tape) Mask(mask func(string) string) {
 		}
 		t.addStep(s)
 	}
-}
-
-// Mask is Tape.Mask for a slice. It works in place, and returns the events that remain.
-func Mask(events []turn.Event, mask func(string) string) []turn.Event {
-	t := TapeOf(events...)
-	t.Mask(mask)
-	for i := range t.Len() {
-		events[i] = t.At(i)
-	}
-	return events[:t.Len()]
 }
 
 func isDelta(kind turn.Kind) bool {

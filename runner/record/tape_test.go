@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -34,7 +35,7 @@ var anyEvents = rapid.SliceOf(rapid.Custom(func(t *rapid.T) turn.Event {
 func TestTapeGivesBackWhatItWasGiven(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		events := append([]turn.Event(nil), anyEvents.Draw(t, "events")...)
-		if diff := cmp.Diff(events, eventsOf(TapeOf(events...))); diff != "" {
+		if diff := cmp.Diff(events, slices.Collect(TapeOf(events...).All)); diff != "" {
 			t.Fatal(diff)
 		}
 	})
@@ -57,7 +58,9 @@ func TestMaskedDeltasSpellTheMaskedText(t *testing.T) {
 		for key, text := range want {
 			want[key] = mask(text)
 		}
-		if diff := cmp.Diff(want, texts(Mask(events, mask))); diff != "" {
+		tape := TapeOf(events...)
+		tape.Mask(mask)
+		if diff := cmp.Diff(want, texts(slices.Collect(tape.All))); diff != "" {
 			t.Fatal(diff)
 		}
 	})
