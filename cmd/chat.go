@@ -154,7 +154,8 @@ func (o *chatOptions) connect(ctx context.Context, cfg *config.Config) (*chatLin
 		return nil, err
 	}
 	link.Demo = o.demo
-	if link.Session, err = o.chooseSession(ctx, link.Client, key); err != nil {
+	link.Session, err = o.chooseSession(ctx, link.Client, key)
+	if err != nil {
 		return nil, errors.Join(err, link.close())
 	}
 	return link, nil
@@ -165,7 +166,8 @@ func (o *chatOptions) chooseSession(ctx context.Context, engine runner.Client, k
 	session := key.String()
 	switch {
 	case o.resume:
-		if session, err = lastSession(ctx, engine, key.Project); err != nil {
+		session, err = lastSession(ctx, engine, key.Project)
+		if err != nil {
 			return "", err
 		}
 	case key.Chat == "":
@@ -181,7 +183,8 @@ func (o *chatOptions) chooseSession(ctx context.Context, engine runner.Client, k
 func (o *chatOptions) target(cfg *config.Config) (key runner.Key, err error) {
 	key = runner.Key{Project: o.project, Place: runner.Local, Chat: o.session}
 	if strings.Contains(o.session, ":") {
-		if key, err = runner.ParseKey(o.session); err != nil {
+		key, err = runner.ParseKey(o.session)
+		if err != nil {
 			return key, usageError{err}
 		}
 		if o.project != "" && o.project != key.Project {

@@ -84,10 +84,12 @@ func (o *initOptions) run(c *cobra.Command, g *globals) error {
 	}
 	s := setup.Setup{Say: say, Out: c.ErrOrStderr(), Terminal: onTerminal(c.ErrOrStderr()), Command: g.fcbCommand}
 	err := interruptible(ctx, func() (err error) {
-		if s.Config, err = config.ReadOrStart(g.configFile); err != nil {
+		s.Config, err = config.ReadOrStart(g.configFile)
+		if err != nil {
 			return err
 		}
-		if o.Key, err = readSecret(o.keyFile, stdin); err != nil {
+		o.Key, err = readSecret(o.keyFile, stdin)
+		if err != nil {
 			return err
 		}
 		o.AppSecret, err = readSecret(o.secretFile, stdin)

@@ -145,7 +145,8 @@ func readTape(in io.Reader, path string) (tape *record.Tape, cut bool, err error
 		defer file.Close()
 		in = file
 	}
-	if tape, cut, err = record.Read(in); err != nil {
+	tape, cut, err = record.Read(in)
+	if err != nil {
 		err = fmt.Errorf("%s: %w", path, err)
 	}
 	return tape, cut, err

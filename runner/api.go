@@ -120,9 +120,6 @@ func NeedsMention(text string) bool { return command.NeedsMention(text) }
 // IsRequest reports whether a command sends its text to Codex at once, as a message would.
 func IsRequest(text string) bool { return command.IsRequest(text) }
 
-// DelayCommand is the name that ParseCommand gives to the likes of /1-30.
-const DelayCommand = command.Delay
-
 // RefusalNotice returns what the sender is to see of an error, buttons included, if it is a Refusal.
 func RefusalNotice(err error) (turn.Notice, bool) {
 	if !api.IsRefusal(err) {

@@ -114,7 +114,7 @@ func (f *fileSender) carry(e turn.Event, file outbound.File) (_ turn.Event, err 
 	f.follow(e.Turn)
 	e.File = &turn.File{Name: file.Name, Path: file.Path, Size: int64(len(file.Content))}
 	needsCopy := e.Route != "" || file.Path == ""
-	if needsCopy || f.engine.serving() != nil {
+	if needsCopy || f.engine.serving() != nil { // a terminal's file may yet go to the owners
 		e.File.Copy, err = f.engine.files(f.place.config.Current()).Keep(file)
 	}
 	if needsCopy {

@@ -296,13 +296,21 @@ func checkEveryScreenFits(t *testing.T) {
 	})
 }
 
+func tapeOf(events ...turn.Event) *record.Tape {
+	tape := new(record.Tape)
+	for _, e := range events {
+		tape.Add(e)
+	}
+	return tape
+}
+
 func TestPlayer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		events := []turn.Event{began("t"), said("first"), said(" second"), ended("t", turn.End{Status: turn.Completed})}
 		for i := range events {
 			events[i].Time = time.Now().Add(time.Duration(i) * time.Hour) // each silence plays as maxSilence
 		}
-		d := drive(t, newPlayer(newTerminal(), Recording{Events: record.TapeOf(events...), Note: "no more"}, 2))
+		d := drive(t, newPlayer(newTerminal(), Recording{Events: tapeOf(events...), Note: "no more"}, 2))
 		d.wait(maxSilence * 3 / 4)
 		d.send(tea.KeySpace)
 		d.wait(time.Minute)

@@ -58,10 +58,12 @@ func (c *chat) watch() tea.Cmd {
 	var projects []runner.Project
 	var info runner.Session
 	return async(func() (events <-chan turn.Event, err error) {
-		if projects, err = c.Client.Projects(ctx); err != nil {
+		projects, err = c.Client.Projects(ctx)
+		if err != nil {
 			return nil, err
 		}
-		if info, err = c.Client.Session(ctx, session); err != nil {
+		info, err = c.Client.Session(ctx, session)
+		if err != nil {
 			return nil, err
 		}
 		return c.Client.Watch(ctx, session)

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"fcb/runner/record"
 	"fcb/runner/secret"
 	"fcb/runner/turn"
 )
@@ -22,7 +21,7 @@ func FuzzDrawingJoinsNoSecret(f *testing.F) {
 	f.Fuzz(func(t *testing.T, before, first, second string) {
 		text := masker.Mask(before + "start" + first + "-mid" + second + "end")
 		var out strings.Builder
-		err := Recording{Events: record.TapeOf([]turn.Event{
+		err := Recording{Events: tapeOf([]turn.Event{
 			{Kind: turn.Started, Turn: "t"},
 			{Kind: turn.ReasoningDone, Turn: "t", Item: "a", Text: text},
 			{Kind: turn.ToolUpdated, Turn: "t", Item: "b", Tool: &turn.Tool{Kind: turn.Command, Status: turn.Completed, Title: text, Output: text, Diff: text}},

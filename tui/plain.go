@@ -113,7 +113,8 @@ func (x *exchange) submit(ctx context.Context) error {
 func (x *exchange) follow(ctx context.Context, events <-chan turn.Event) (err error) {
 	for again := x.moved; !x.over; again = true {
 		if again {
-			if events, err = x.rewatch(ctx); err != nil {
+			events, err = x.rewatch(ctx)
+			if err != nil {
 				return err
 			}
 		}

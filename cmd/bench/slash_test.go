@@ -16,7 +16,7 @@ import (
 // forms are how BenchmarkSlash types the commands that are not typed bare. Those of a repository have BenchmarkRepository.
 var forms = map[string][]string{
 	"task": nil, "undo": nil, "commit": nil, "merge": nil, "pr": nil, "done": nil, "diff": nil,
-	"every": {"/every weekday 9:00 later"}, "at": {"/at 2099-01-01 9:00 later"}, runner.DelayCommand: {"/900-0 later"},
+	"every": {"/every weekday 9:00 later"}, "at": {"/at 2099-01-01 9:00 later"}, "H-M": {"/900-0 later"},
 	"unschedule": {"/unschedule 0"}, "cost": {"/cost", "/cost all"}, "plan": {"/plan off"}, "effort": {"/effort high"},
 	"stop": {"/stop", "/start"}, "start": nil, "pair": {"/pair X"}, "allow": {"/allow ou_x"}, "deny": {"/deny ou_x"},
 }

@@ -120,10 +120,12 @@ func (b *botEntry) flags() string {
 }
 
 func (s Setup) plan(a Answers) (p plan, err error) {
-	if p.dir, err = s.projectDir(a.Path); err != nil {
+	p.dir, err = s.projectDir(a.Path)
+	if err != nil {
 		return p, err
 	}
-	if p.known, err = s.configured(a, p.dir); err != nil {
+	p.known, err = s.configured(a, p.dir)
+	if err != nil {
 		return p, err
 	}
 	p.name, p.sandbox = cmp.Or(a.Name, filepath.Base(p.dir)), a.Sandbox

@@ -281,8 +281,8 @@ func (c *Client) receive(m incoming) {
 			e.Request.Reject("fcb does not support " + m.Method)
 			return
 		}
-	} else if fate := FateOf(m.Method); fate != PassedOn {
-		if fate == Unknown && !c.unknown[m.Method] {
+	} else if !isPassedOn(m.Method) {
+		if !isKnown(m.Method) && !c.unknown[m.Method] {
 			c.unknown[m.Method] = true
 			c.log.Info("Codex sent a notification that this fcb does not know", "method", m.Method)
 		}

@@ -32,16 +32,7 @@ const (
 	DeprecationNotice  = "deprecationNotice"
 )
 
-// Fate is what becomes of a notification.
-type Fate int
-
-// Fates. A test holds these tables against the schema of each supported Codex.
-const (
-	Unknown  Fate = iota // it is newer than fcb, and is logged
-	PassedOn             // to the thread's handler, or to Options.Unaddressed
-	Ignored
-)
-
+// passedOn go to the thread's handler, or to Options.Unaddressed.
 var passedOn = []string{
 	TurnStarted, TurnCompleted, ItemStarted, ItemCompleted, MessageDelta, PlanDelta, ReasoningDelta, SummaryDelta,
 	CommandOutputDelta, ToolProgress, PlanUpdated, DiffUpdated, UsageUpdated, ErrorReported, LoginRenewing,
@@ -69,15 +60,11 @@ var ignored = []string{
 	"fs/", "fuzzyFileSearch/", "externalAgentConfig/", "mcpServer/oauthLogin/", "mcpServer/event/", "windows/", "windowsSandbox/",
 }
 
-// FateOf says what becomes of a notification.
-func FateOf(method string) Fate {
-	switch {
-	case slices.Contains(passedOn, method):
-		return PassedOn
-	case slices.ContainsFunc(ignored, func(entry string) bool {
+func isPassedOn(method string) bool { return slices.Contains(passedOn, method) }
+
+// isKnown reports false for a notification that is newer than fcb. A test holds it against the schema of each supported Codex.
+func isKnown(method string) bool {
+	return isPassedOn(method) || slices.ContainsFunc(ignored, func(entry string) bool {
 		return entry == method || strings.HasSuffix(entry, "/") && strings.HasPrefix(method, entry)
-	}):
-		return Ignored
-	}
-	return Unknown
+	})
 }

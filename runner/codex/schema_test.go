@@ -8,7 +8,7 @@ import (
 	"fcb/runner/codex/codextest"
 )
 
-func TestEveryNotificationHasAFate(t *testing.T) {
+func TestEveryNotificationIsKnown(t *testing.T) {
 	codextest.EachVersion(t, func(t *testing.T, binary string) {
 		var schema struct {
 			OneOf []struct {
@@ -19,7 +19,7 @@ func TestEveryNotificationHasAFate(t *testing.T) {
 			t.Fatalf("no notifications in the schema: %v", err)
 		}
 		for _, notification := range schema.OneOf {
-			if method := notification.Properties.Method.Enum[0]; codex.FateOf(method) == codex.Unknown {
+			if method := notification.Properties.Method.Enum[0]; !codex.IsKnown(method) {
 				t.Errorf("%s is neither passed on nor ignored", method)
 			}
 		}

@@ -141,7 +141,8 @@ func killProcesses(ctx context.Context, c *call) (api.Reply, error) {
 func (c *call) killTargets(ctx context.Context) (keys []string, op session.Kill, err error) {
 	op.All = strings.EqualFold(c.args[0], everySession)
 	if !op.All {
-		if op.Numbers, err = c.numbers(); err != nil {
+		op.Numbers, err = c.numbers()
+		if err != nil {
 			return nil, op, err
 		}
 	}

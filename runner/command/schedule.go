@@ -110,7 +110,7 @@ func (c *call) addJob(ctx context.Context, job store.Job, runsIn string) (api.Re
 		return c.failed(err)
 	}
 	job.Prompt, job.Images = in.Prompt, in.Images
-	if c.name != Delay && job.Prompt != "" { // or the model would schedule it again
+	if c.name != delayCommand && job.Prompt != "" { // or the model would schedule it again
 		job.Prompt = replaceLast(job.Prompt, c.rest, job.Text)
 	}
 	c.changes = append(c.changes, job)

@@ -46,8 +46,8 @@ const (
 	aimed // its last argument can name another session
 )
 
-// Delay is the name of the delayed send, which is typed with numbers for the letters.
-const Delay = "H-M"
+// delayCommand is the name of the delayed send, which is typed with numbers for the letters.
+const delayCommand = "H-M"
 
 // table is in the order of /help, which begins with what is used most.
 func table(say *words.Table) []entry {
@@ -106,7 +106,7 @@ func table(say *words.Table) []entry {
 		under(help.Later,
 			row("every", arg.Every, help.Every, quotes|mention, sendEvery),
 			row("at", arg.At, help.At, quotes|mention, sendAt),
-			row(Delay, arg.Text, help.Delay, quotes, sendAfter),
+			row(delayCommand, arg.Text, help.Delay, quotes, sendAfter),
 			row("scheduled", "", help.Scheduled, overtakes|aimed, showJobs),
 			row("unschedule", arg.Job, help.Unschedule, aimed, cancelJobs),
 			row("ps", "", say.Background.HelpList, overtakes|aimed, showProcesses),
@@ -192,7 +192,7 @@ func parse(text string) (l line, ok bool) {
 	}
 	l.name, l.rest = l.word, strings.TrimSpace(text[end:])
 	if _, _, isDelay := splitDelay(l.word); isDelay {
-		l.name = Delay
+		l.name = delayCommand
 	} else if l.word == "?" {
 		l.name = "help"
 	}

@@ -65,8 +65,7 @@ func (c *call) tasks(ctx context.Context) ([]store.Task, error) {
 	if own, _, _ := c.env.Store.Task(ctx, c.Session); own.State == store.Tidied { // failing that, /status names it
 		tasks = append(tasks, own)
 	}
-	chat := c.chat()
-	chat = chat.WholeChat()
+	chat := c.chat().WholeChat()
 	return slices.DeleteFunc(tasks, func(task store.Task) bool {
 		return task.Project != c.key.Project || task.Chat != chat.String() && (c.Guest() || chat.Place == api.Group)
 	}), err

@@ -275,10 +275,12 @@ func createPrivate(path string, write func(io.Writer) error) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if err = write(file); err == nil {
+		err = write(file)
+		if err == nil {
 			err = file.Sync()
 		}
-		if err = errors.Join(err, file.Close()); err != nil {
+		err = errors.Join(err, file.Close())
+		if err != nil {
 			return "", errors.Join(err, os.Remove(name))
 		}
 		return name, nil

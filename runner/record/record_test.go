@@ -41,7 +41,7 @@ func fixture(tb testing.TB) (string, []turn.Event) {
 func TestWriteMatchesTheFixture(t *testing.T) {
 	want, events := fixture(t)
 	var got strings.Builder
-	if err := Write(t.Context(), &got, TapeOf(events...), "v1.0.0"); err != nil || got.String() != want {
+	if err := Write(t.Context(), &got, tapeOf(events...), "v1.0.0"); err != nil || got.String() != want {
 		t.Errorf("wrote %s, %v", got.String(), err)
 	}
 }
@@ -50,7 +50,7 @@ func TestWriteStopsWhenCancelled(t *testing.T) {
 	_, events := fixture(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := Write(ctx, io.Discard, TapeOf(events...), ""); !errors.Is(err, context.Canceled) {
+	if err := Write(ctx, io.Discard, tapeOf(events...), ""); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -96,7 +96,7 @@ func TestReadRefuses(t *testing.T) {
 
 func TestMaskReachesEveryText(t *testing.T) {
 	const key = `sk-"123"`
-	tape := TapeOf([]turn.Event{
+	tape := tapeOf([]turn.Event{
 		{Kind: turn.TextDelta, Item: "a", Text: "is " + key[:4]},
 		{Kind: turn.ToolUpdated, Tool: &turn.Tool{Title: key, Diff: key}},
 		{Kind: turn.TextDelta, Item: "a", Text: key[4:]},
@@ -132,7 +132,7 @@ func BenchmarkRead100kEvents(b *testing.B) {
 		events[i] = turn.Event{Kind: turn.TextDelta, Session: "shop:local:a", Turn: "t", Time: time.Now(), Item: "a", Text: "word "}
 	}
 	var file bytes.Buffer
-	if err := Write(b.Context(), &file, TapeOf(events...), ""); err != nil {
+	if err := Write(b.Context(), &file, tapeOf(events...), ""); err != nil {
 		b.Fatal(err)
 	}
 	for b.Loop() {

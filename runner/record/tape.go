@@ -40,15 +40,6 @@ type step struct {
 	from, to uint32 // in its item's text
 }
 
-// TapeOf returns a tape of some events.
-func TapeOf(events ...turn.Event) *Tape {
-	t := new(Tape)
-	for _, e := range events {
-		t.Add(e)
-	}
-	return t
-}
-
 // Add appends an event.
 func (t *Tape) Add(e turn.Event) {
 	if !isDelta(e.Kind) {

@@ -32,10 +32,18 @@ var anyEvents = rapid.SliceOf(rapid.Custom(func(t *rapid.T) turn.Event {
 	}
 }))
 
+func tapeOf(events ...turn.Event) *Tape {
+	tape := new(Tape)
+	for _, e := range events {
+		tape.Add(e)
+	}
+	return tape
+}
+
 func TestTapeGivesBackWhatItWasGiven(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		events := append([]turn.Event(nil), anyEvents.Draw(t, "events")...)
-		if diff := cmp.Diff(events, slices.Collect(TapeOf(events...).All)); diff != "" {
+		if diff := cmp.Diff(events, slices.Collect(tapeOf(events...).All)); diff != "" {
 			t.Fatal(diff)
 		}
 	})
@@ -58,7 +66,7 @@ func TestMaskedDeltasSpellTheMaskedText(t *testing.T) {
 		for key, text := range want {
 			want[key] = mask(text)
 		}
-		tape := TapeOf(events...)
+		tape := tapeOf(events...)
 		tape.Mask(mask)
 		if diff := cmp.Diff(want, texts(slices.Collect(tape.All))); diff != "" {
 			t.Fatal(diff)
@@ -129,7 +137,7 @@ func TestAddStopsAtTheLimits(t *testing.T) {
 func TestOnlyLinesThatAreShownCount(t *testing.T) {
 	flood := turn.Event{Kind: turn.OutputDelta, Item: "a", Text: strings.Repeat("\n", maxTextLines+1)}
 	end := turn.Event{Kind: turn.ToolUpdated, Item: "a", Tool: &turn.Tool{Status: turn.Completed}}
-	if running, ended := TapeOf(flood).CheckLines(), TapeOf(flood, end).CheckLines(); !errors.Is(running, errManyLines) || ended != nil {
+	if running, ended := tapeOf(flood).CheckLines(), tapeOf(flood, end).CheckLines(); !errors.Is(running, errManyLines) || ended != nil {
 		t.Errorf("while it runs: %v; after its end: %v", running, ended)
 	}
 }

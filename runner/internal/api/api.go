@@ -132,7 +132,8 @@ func Preview(text string) string {
 	const length = 80
 	var start []rune
 	for word := range strings.FieldsSeq(text) {
-		if start = append(append(start, ' '), []rune(word[:min(len(word), 8*length)])...); len(start) > length+1 {
+		start = append(append(start, ' '), []rune(word[:min(len(word), 8*length)])...)
+		if len(start) > length+1 {
 			return string(start[1:length+1]) + "…"
 		}
 	}

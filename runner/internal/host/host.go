@@ -152,9 +152,7 @@ type LinkedError struct{ Path string }
 
 func (e *LinkedError) Error() string { return e.Path + " is a link to a private file; remove it" }
 
-// Uncertain marks a failure as one that Codex may have acted in spite of. It reads as its cause does.
-func Uncertain(cause error) error { return uncertain{cause} }
-
+// uncertain marks a failure as one that Codex may have acted in spite of. It reads as its cause does.
 type uncertain struct{ error }
 
 func (u uncertain) Unwrap() []error { return []error{ErrUncertain, u.error} }

@@ -195,7 +195,7 @@ func handOverError(err error) error {
 	case err == nil || codex.Refused(err):
 		return err
 	}
-	return Uncertain(err)
+	return uncertain{err}
 }
 
 func (l *lease) message(work Work) codex.Message {

@@ -213,11 +213,11 @@ func (s *story) fault(t *rapid.T) {
 	case "outdated":
 		s.troubled, s.codex.Trouble = true, host.ErrOutdated
 	case "dies in a call":
-		s.troubled, s.codex.Trouble = true, host.Uncertain(hosttest.ErrDied)
+		s.troubled, s.codex.Trouble = true, errors.Join(host.ErrUncertain, hosttest.ErrDied)
 	case "refusal":
 		s.troubled, s.codex.Trouble = true, errors.New("refused")
 	case "timeout":
-		s.troubled, s.codex.Trouble = true, host.Uncertain(errors.New("no answer"))
+		s.troubled, s.codex.Trouble = true, host.ErrUncertain
 	case "deaf":
 		s.troubled, pick(t, "lease", s.codex.Leases...).Deaf = true, true
 	}
