@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 	"fcb/runner/codex"
 	"fcb/runner/codex/codextest"
 	"fcb/runner/config"
+	"fcb/runner/environ"
 	"fcb/runner/runnertest"
 	"fcb/runner/turn"
 )
@@ -99,6 +101,21 @@ func TestProviderKeysStayOutOfCommands(t *testing.T) {
 		watch(t, stack, project+":local:main").ask(`run echo "<$FCB_TEST_CHAT_KEY$FCB_TEST_DIRECT_KEY>"`, "<>")
 	}
 	contains(t, lastRequest(rig).Header.Get("Authorization"), chatKey)
+}
+
+func TestOnlyCodexGetsTheSettingOfItsAllocator(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it reads /proc")
+	}
+	const name = "_RJEM_MALLOC_CONF"
+	for _, c := range []struct{ users, codex string }{{"", "lg_tcache_max:10"}, {"narenas:2", "narenas:2"}} {
+		t.Setenv(name, c.users)
+		user := watch(t, runnertest.New(t, runnertest.Obey).Start(), local)
+		user.ask(`run echo "<$`+name+`>"`, "<"+c.users+">")
+		env, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", user.info().PID))
+		must(t, err)
+		same(t, "Codex's setting", environ.Get(strings.Split(string(env), "\x00"), name), c.codex)
+	}
 }
 
 func TestSecretsAreMaskedEvenInPieces(t *testing.T) {

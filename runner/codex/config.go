@@ -29,6 +29,7 @@ type Config struct {
 		NoTmpdirVar bool     `json:"exclude_tmpdir_env_var"`
 	} `json:"sandbox_workspace_write"`
 	Variables struct {
+		Set     map[string]string `json:"set"`
 		Only    []string          `json:"include_only"`
 		Filters map[string]string `json:"filters"` // "include" or "exclude" by pattern, in place of the list
 	} `json:"shell_environment_policy"`

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -45,7 +46,7 @@ func (p *Pool) settings(pl plan, method Method) (codex.Settings, sandbox.View) {
 		s.Config["projects"] = codex.JSON(map[string]codex.Trust{s.Cwd: {Level: pl.trust}})
 	}
 	view := p.viewOf(pl)
-	for name, value := range commandVariables(pl, view) {
+	for name, value := range p.commandVariables(pl, view) {
 		s.Config[variablePolicy+"set."+name] = codex.JSON(value)
 	}
 	passViewThrough(pl.own, s.Config)
@@ -73,10 +74,10 @@ func markRoot(pl plan, settings map[string]json.RawMessage) {
 	}
 }
 
-// commandVariables give the shim its view, and blank the keys that Codex's own
-// providers read. That adds to the user's policy, where a list to exclude would replace theirs.
-func commandVariables(pl plan, view sandbox.View) map[string]string {
-	variables := make(map[string]string)
+// commandVariables give the shim its view, and blank what is for Codex alone: its allocator's setting and the keys
+// that its own providers read. That adds to the user's policy, where a list to exclude would replace theirs.
+func (p *Pool) commandVariables(pl plan, view sandbox.View) map[string]string {
+	variables := map[string]string{allocatorVariable: cmp.Or(pl.own.Variables.Set[allocatorVariable], p.getenv(pl.spec.Config, allocatorVariable))}
 	for _, name := range keyVariables(pl.own) {
 		variables[name] = ""
 	}
