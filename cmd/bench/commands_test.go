@@ -45,6 +45,12 @@ func responsesRequest(size int) []byte {
 	return append(body, `{"role":"user","content":"go on"}]}`...)
 }
 
+// recording is a file of deltas, each of about a size.
+func recording(deltas, size int) []byte {
+	const line = `{"kind":"textDelta","turn":"t","time":"2027-01-02T03:04:06Z","item":"a","text":"%s"}` + "\n"
+	return bytes.Repeat(fmt.Appendf(nil, line, strings.Repeat("word ", size/5)), deltas)
+}
+
 func (s *stage) fill(apply func(*store.Tx) error) {
 	db, err := store.Open(s.b.Context(), s.Config.DatabasePath())
 	must(s.b, err)
@@ -80,6 +86,8 @@ func BenchmarkCommands(b *testing.B) {
 	timeCommand(s, "convert/40MB", 5, responsesRequest(40<<20), "convert")
 	timeCommand(s, "replay/100-events", 15, nil, "replay", "small")
 	timeCommand(s, "replay/100000-events", 5, nil, "replay", "large")
+	timeCommand(s, "replay/64MiB-line", 3, recording(1, 64<<20), "replay", "-")
+	timeCommand(s, "replay/3000000-events", 3, recording(3_000_000, 5), "replay", "-")
 	timeCommand(s, "selftest", 5, nil, "selftest")
 	timeCommand(s, "chat-m/alone", 9, nil, "chat", "-m", "hello")
 
