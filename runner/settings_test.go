@@ -103,7 +103,7 @@ func TestProviderKeysStayOutOfCommands(t *testing.T) {
 	contains(t, lastRequest(rig).Header.Get("Authorization"), chatKey)
 }
 
-func TestOnlyCodexGetsTheSettingOfItsAllocator(t *testing.T) {
+func TestCommandsDoNotGetTheSettingOfCodexsAllocator(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("it reads /proc")
 	}

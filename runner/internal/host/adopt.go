@@ -78,7 +78,7 @@ func (p *Pool) adopt(ctx context.Context, found foundCodex) error {
 		}
 	}
 	srv := newServer(found.note.Launch)
-	if environmentStamp(p.environment(p.opts.Config.Current(), srv.launch.Keep)) != found.note.Environment {
+	if environmentStamp(p.serverEnvironment(p.opts.Config.Current(), srv.launch)) != found.note.Environment {
 		srv.launch.Variables = found.note.Environment // so it suits no plan
 	}
 	client, agents, strays, err := codex.Adopt(ctx, found.Kept, p.clientOptions(srv), slices.Collect(maps.Keys(notes)))

@@ -90,7 +90,7 @@ func (p *Pool) clientOptions(srv *server) codex.Options {
 func (p *Pool) connect(ctx context.Context, srv *server, inst installation) (*codex.Client, error) {
 	binary, cfg := inst.binary, inst.host.Config
 	start := codex.Launch{
-		Binary: binary, Env: append(p.environment(cfg, srv.launch.Keep), p.allocatorSetting(cfg)), Owner: p.opts.Engine,
+		Binary: binary, Env: p.serverEnvironment(cfg, srv.launch), Owner: p.opts.Engine,
 		// A thread that is let go has to be free at once, since another Codex may be next to load it.
 		Args: slices.Concat([]string{"-c", "thread_unload_delay_secs=0"}, p.opts.Args),
 	}
@@ -155,8 +155,8 @@ func (p *Pool) environment(cfg *config.Config, keep string) []string {
 // allocatorVariable configures jemalloc, which Codex uses on Linux.
 const allocatorVariable = "_RJEM_MALLOC_CONF"
 
-// allocatorSetting has Codex's threads cache only small blocks, unless the user has chosen otherwise.
-// That saves 9 MiB with 30 busy chats, at no cost in time that can be measured.
-func (p *Pool) allocatorSetting(cfg *config.Config) string {
-	return allocatorVariable + "=" + cmp.Or(p.getenv(cfg, allocatorVariable), "lg_tcache_max:10")
+// serverEnvironment is what a Codex is started with. Unless the user has chosen otherwise, its allocator caches
+// only small blocks, which saves 9 MiB with 30 busy chats at no cost in time that can be measured.
+func (p *Pool) serverEnvironment(cfg *config.Config, how launch) []string {
+	return append(p.environment(cfg, how.Keep), allocatorVariable+"="+cmp.Or(p.getenv(cfg, allocatorVariable), "lg_tcache_max:10"))
 }

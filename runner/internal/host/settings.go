@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -77,7 +76,10 @@ func markRoot(pl plan, settings map[string]json.RawMessage) {
 // commandVariables give the shim its view, and blank what is for Codex alone: its allocator's setting and the keys
 // that its own providers read. That adds to the user's policy, where a list to exclude would replace theirs.
 func (p *Pool) commandVariables(pl plan, view sandbox.View) map[string]string {
-	variables := map[string]string{allocatorVariable: cmp.Or(pl.own.Variables.Set[allocatorVariable], p.getenv(pl.spec.Config, allocatorVariable))}
+	variables := make(map[string]string)
+	if pl.own.Variables.Set[allocatorVariable] == "" && p.getenv(pl.spec.Config, allocatorVariable) == "" { // the user's value stays
+		variables[allocatorVariable] = ""
+	}
 	for _, name := range keyVariables(pl.own) {
 		variables[name] = ""
 	}
