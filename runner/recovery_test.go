@@ -1,6 +1,7 @@
 package runner_test
 
 import (
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
@@ -171,6 +172,27 @@ func TestRecoveryLooksInTheThread(t *testing.T) {
 			t.Error(diff)
 		}
 	})
+}
+
+// Half of it would look like a turn that is still running.
+func TestADamagedTurnIsLeftOutOfATerminalsHistory(t *testing.T) {
+	rig := newRig(t)
+	stack := rig.Start()
+	user := watch(t, stack, local)
+	user.ask("first")
+	user.ask("second")
+	turns := user.all(turn.Ended)
+
+	db, err := sql.Open("sqlite", rig.Config.DatabasePath()+"?_pragma=busy_timeout(5000)")
+	must(t, err)
+	defer db.Close()
+	_, err = db.Exec(`INSERT INTO events (turn, lines) VALUES (?, '{')`, turns[0].Turn)
+	must(t, err)
+
+	history := watch(t, stack, local).all(turn.Ended)
+	if len(history) != 1 || history[0].Turn != turns[1].Turn {
+		t.Errorf("the history has %+v, want only turn %s", history, turns[1].Turn)
+	}
 }
 
 func TestAThreadIsNeverReplacedSilently(t *testing.T) {

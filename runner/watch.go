@@ -106,8 +106,11 @@ func (e *Engine) stream(ctx context.Context, w *watcher, out chan<- turn.Event) 
 	}
 	for _, past := range slices.Backward(w.finished) {
 		var tape record.Tape
-		if err := e.store.ScanEvents(ctx, past, tape.Add); err != nil && ctx.Err() == nil {
-			e.log.Warn("cannot read a past turn", "turn", past.ID, "error", err)
+		if err := e.store.ScanEvents(ctx, past, tape.Add); err != nil {
+			if ctx.Err() == nil {
+				e.log.Warn("cannot read a past turn", "turn", past.ID, "error", err)
+			}
+			continue // a part of it would look as if it were still running
 		}
 		tape.Mask(e.Mask)
 		for event := range tape.All {
