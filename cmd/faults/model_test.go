@@ -32,7 +32,7 @@ const holding = "Holding"
 // model is the scripted provider. Each answer has an id of its own, so that two are never taken for one.
 type model struct {
 	*simulation
-	seen    sync.Map // the tags of the orders that it was given
+	seen    sync.Map // the tags of the orders and jobs that it was given
 	answers atomic.Int32
 	outage  atomic.Pointer[scripted.Reply]
 	tripwire[scripted.Request]
@@ -53,6 +53,7 @@ func (m *model) reply(req scripted.Request) scripted.Reply {
 		return *outage
 	}
 	if job, recurs := strings.CutSuffix(req.LastUser(), " once more"); recurs {
+		m.seen.Store(tagPattern.FindString(job), true)
 		return m.answer(job, 5, "")
 	}
 	if tag == "" && !strings.HasSuffix(req.LastUser(), engineWords.ContinueText) {

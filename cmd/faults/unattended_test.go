@@ -53,7 +53,12 @@ func (u *unattended) addJob(dice *rand.Rand) {
 	u.jobs = append(u.jobs, j)
 }
 
+// cancelJobs first lets the last job run. If it came due on a full disk, that can take half a minute.
 func (u *unattended) cancelJobs() {
+	poll(time.Minute, func() bool { // failing that, checkJobs reports it
+		_, ran := u.model.seen.Load(u.jobs[len(u.jobs)-1].tag)
+		return ran
+	})
 	request := u.tell("/unschedule all")
 	reply := u.timed.chat.Wait("the jobs to be cancelled", func(m feishutest.Message) bool { return m.ReplyTo == request.ID })
 	u.cancelling = span{sentAt(request), sentAt(reply).Add(stopping)}
@@ -85,6 +90,7 @@ func (u *unattended) runScript(dice *rand.Rand) {
 // checkJobs: a job runs, unless its chat is told why not, and never more often than it has been due.
 func (u *unattended) checkJobs(threads []thread) {
 	total := 0
+	var neverRan []string
 	for _, j := range u.jobs {
 		var runs []time.Time
 		for _, th := range threads {
@@ -100,9 +106,12 @@ func (u *unattended) checkJobs(threads []thread) {
 				u.t.Errorf("run %d of %s began at %s, but was not due until %s", i+1, j.tag, began.Local().Format(clock), due.Format(clock))
 			}
 		}
-		if total += len(runs); runs == nil && !u.timed.hasBadNews() {
-			u.t.Errorf("%s never ran, and its chat was not told", j.tag)
+		if total += len(runs); runs == nil {
+			neverRan = append(neverRan, j.tag)
 		}
+	}
+	if told := u.timed.badNews(); len(neverRan) > told {
+		u.t.Errorf("%v never ran, and their chat was told of %d", neverRan, told)
 	}
 	if u.t.Logf("%d recurring jobs ran %d times", len(u.jobs), total); total < len(u.jobs)/2 {
 		u.t.Error("too few jobs ran")
@@ -119,7 +128,7 @@ func (u *unattended) checkSends(threads []thread) {
 		switch n := counts[sent.tag]; {
 		case len(posts) != 1:
 			u.t.Errorf("%s is posted %d times", sent.tag, len(posts))
-		case n > 1, n == 1 && sent.notify, n == 0 && !sent.notify && !u.scripted.hasBadNews():
+		case n > 1, n == 1 && sent.notify, n == 0 && !sent.notify && u.scripted.badNews() == 0:
 			u.t.Errorf("%+v reached Codex %d times", sent, n)
 		default:
 			heard += n
@@ -130,4 +139,7 @@ func (u *unattended) checkSends(threads []thread) {
 	}
 }
 
-func (r *room) hasBadNews() bool { return slices.ContainsFunc(r.shown(), isBadNews) }
+// badNews counts the messages that say that something did not run, or not to its end.
+func (r *room) badNews() int {
+	return len(slices.DeleteFunc(r.shown(), func(m feishutest.Message) bool { return !isBadNews(m) }))
+}
