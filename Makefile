@@ -60,4 +60,5 @@ bench-gateway: ## Measure the gateway's cost; see docs/performance.md.
 	go test -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./cmd/gatewaybench $(if $(SEED),-seed $(SEED))
 
 soak: tools ## The fault simulation at full size; see docs/reliability.md.
+	mkdir -p bin
 	go test ./cmd/faults -run Simulation -v -timeout 1h -artifacts -outputdir $(CURDIR)/bin -soak -seed $(or $(SEED),0)
