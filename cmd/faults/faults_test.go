@@ -315,10 +315,9 @@ func (s *simulation) signalCodex(dice *rand.Rand, signal syscall.Signal) {
 	}
 }
 
-// limitFiles stands in for a full disk: past the limit, every write to a file fails.
 func (s *simulation) limitFiles(limit uint64, pids ...int) {
 	for _, pid := range pids {
-		if err := unix.Prlimit(pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: limit, Max: unix.RLIM_INFINITY}, nil); err != nil && limit == 0 {
+		if err := limitFiles(pid, limit); err != nil && limit == 0 {
 			s.t.Errorf("limit the files of process %d: %v", pid, err)
 		}
 	}

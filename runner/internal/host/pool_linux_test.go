@@ -49,6 +49,12 @@ func TestNotesComeFirstAndSurviveAMove(t *testing.T) {
 	})
 }
 
+func TestCodexStartsOnceThereIsRoom(t *testing.T) {
+	r := newRig(t, codextest.Binary(t, codextest.Pinned), host.ByShim)
+	r.full.Store(true)
+	wantIn(t, r.open(host.Source{}, r.spec).run("hello"), "heard: hello")
+}
+
 func TestACommandThatOnlyReadsSaysSo(t *testing.T) {
 	codextest.EachVersion(t, func(t *testing.T, binary string) {
 		r := newRig(t, binary, host.ByShim)

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -33,6 +35,7 @@ type rig struct {
 	method host.Method
 	home   string
 	spec   host.Spec
+	full   atomic.Bool // the next start of a Codex finds the disk full
 }
 
 // byEachMethod runs a test for each version of Codex and each way to hide what is private.
@@ -61,13 +64,20 @@ func newRig(t *testing.T, binary string, method host.Method) *rig {
 	r.git("add", ".")
 	r.git("commit", "-qm", "Open the shop")
 	r.pool = host.NewPool(host.Options{
-		Config: config.NewLive(r.Config), Engine: api.NewID(), Masker: secret.NewMasker(nil), Log: slog.New(slog.DiscardHandler), Dial: codex.Spawn, Stopped: func() {},
+		Config: config.NewLive(r.Config), Engine: api.NewID(), Masker: secret.NewMasker(nil), Log: slog.New(slog.DiscardHandler), Dial: r.dial, Stopped: func() {},
 		Env:      []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.home, "CODEX_HOME=" + r.CodexHome, "TMPDIR=" + tmp, "OPENAI_API_KEY=" + private},
 		Timing:   host.Timing{Linger: time.Minute, Interrupt: time.Minute, Ping: time.Minute, Lock: time.Minute},
 		Diagnose: func(string, time.Time) (translate.Fault, time.Time) { return translate.NoFault, time.Time{} },
 	})
 	t.Cleanup(func() { r.must(r.pool.Close()) })
 	return r
+}
+
+func (r *rig) dial(how codex.Launch) (codex.Conn, error) {
+	if r.full.Swap(false) {
+		return nil, os.NewSyscallError("bind", syscall.ENOSPC)
+	}
+	return codex.Spawn(how)
 }
 
 func (r *rig) must(err error) {

@@ -95,7 +95,11 @@ func (p *Pool) connect(ctx context.Context, srv *server, inst installation) (*co
 		Args: slices.Concat([]string{"-c", "thread_unload_delay_secs=0"}, p.opts.Args),
 	}
 	if srv.launch.Catalog {
-		file, err := binary.Catalog(ctx, start.Env, filepath.Join(cfg.KeeperDir(), "catalog"), namedModels(cfg))
+		var file string
+		err := untilThereIsRoom.Do(ctx, func() (err error) {
+			file, err = binary.Catalog(ctx, start.Env, filepath.Join(cfg.KeeperDir(), "catalog"), namedModels(cfg))
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -105,9 +109,9 @@ func (p *Pool) connect(ctx context.Context, srv *server, inst installation) (*co
 	if err := p.installShim(ctx, binary); err != nil {
 		return nil, err
 	}
-	conn, err := p.opts.Dial(start)
+	conn, err := p.dial(ctx, start)
 	if err != nil {
-		return nil, binary.NotWorking(err)
+		return nil, err
 	}
 	client, err := codex.Connect(ctx, conn, p.clientOptions(srv))
 	if err == nil {
@@ -119,6 +123,18 @@ func (p *Pool) connect(ctx context.Context, srv *server, inst installation) (*co
 	return client, err
 }
 
+// dial waits for room too, since a keeper's socket is a file.
+func (p *Pool) dial(ctx context.Context, start codex.Launch) (conn codex.Conn, err error) {
+	err = untilThereIsRoom.Do(ctx, func() (err error) {
+		conn, err = p.opts.Dial(start)
+		if err != nil && !isDiskFull(err) {
+			return start.Binary.NotWorking(err)
+		}
+		return err
+	})
+	return conn, err
+}
+
 func (p *Pool) installShim(ctx context.Context, binary codex.Binary) error {
 	return untilThereIsRoom.Do(ctx, func() error {
 		return p.shim.Install(ctx, p.private(p.opts.Config.Current()), binary.Path, binary.Dirs())
@@ -126,9 +142,11 @@ func (p *Pool) installShim(ctx context.Context, binary codex.Binary) error {
 }
 
 // untilThereIsRoom lets a turn wait out a disk that is full for a while.
-var untilThereIsRoom = retry.Policy{First: 100 * time.Millisecond, Longest: time.Second, Budget: 30 * time.Second, If: func(err error) bool {
+var untilThereIsRoom = retry.Policy{First: 100 * time.Millisecond, Longest: time.Second, Budget: 30 * time.Second, If: isDiskFull}
+
+func isDiskFull(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
-}}
+}
 
 // namedModels lists the models that keep their own entries in the catalog, if Codex knows them.
 func namedModels(cfg *config.Config) []string {
