@@ -71,7 +71,7 @@ func (s *simulation) checkCuts(threads []thread) {
 			if said < 0 {
 				continue
 			}
-			if excused++; !s.diedIn(span{r.askedAt(m), m.Writes[said].At}) {
+			if excused++; !s.diedIn(span{s.askedAt(r, m), m.Writes[said].At}) {
 				s.t.Errorf("%s was told of a cut, though Codex lived and fcb was not stopped: %.200s", r.name, m)
 			}
 		}
@@ -93,8 +93,11 @@ func (s *simulation) checkCuts(threads []thread) {
 	}
 }
 
-// askedAt is when the message was sent that another replies to.
-func (r *room) askedAt(reply feishutest.Message) time.Time {
+// askedAt is when the request was sent that a bot's message is about.
+func (s *simulation) askedAt(r *room, reply feishutest.Message) time.Time {
+	if r == s.unattended.scripted && reply.ReplyTo == "" {
+		return s.unattended.oldestUnanswered(reply)
+	}
 	all := r.chat.Messages()
 	if i := slices.IndexFunc(all, func(m feishutest.Message) bool { return m.ID == reply.ReplyTo }); i >= 0 {
 		return sentAt(all[i])

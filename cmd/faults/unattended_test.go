@@ -32,6 +32,7 @@ type job struct {
 type send struct {
 	tag    string
 	notify bool
+	at     time.Time // of the first try
 }
 
 func (s *simulation) newUnattended() *unattended {
@@ -67,7 +68,7 @@ func (u *unattended) cancelJobs() {
 // runScript sends as a careful script does: again until that works. It then repeats itself once more.
 func (u *unattended) runScript(dice *rand.Rand) {
 	time.Sleep(upTo(dice, 800*time.Millisecond))
-	sent := send{tag: u.newTag(u.scripted), notify: dice.IntN(3) == 0}
+	sent := send{tag: u.newTag(u.scripted), notify: dice.IntN(3) == 0, at: time.Now()}
 	args := []string{
 		"send", "--session", runnertest.Project + ":p2p:" + u.scripted.chat.ID, "--id", sent.tag,
 		"-m", sent.tag + " " + pick(dice, []string{"say", "slow", "run"}), fmt.Sprint("--notify=", sent.notify),
@@ -137,6 +138,28 @@ func (u *unattended) checkSends(threads []thread) {
 	if u.t.Logf("%d of %d messages from scripts reached Codex", heard, len(u.sends)); heard == 0 {
 		u.t.Error("no script's message reached Codex")
 	}
+}
+
+// oldestUnanswered dates the request that a script's card is about, which in private it does not reply to.
+// Requests run in order, so it is no older than the first that has had neither an answer nor bad news.
+func (u *unattended) oldestUnanswered(card feishutest.Message) time.Time {
+	open := slices.DeleteFunc(slices.Clone(u.sends), func(sent send) bool { return sent.notify })
+	for _, m := range u.scripted.shown() {
+		if m.ID == card.ID {
+			break
+		}
+		named := slices.IndexFunc(open, func(sent send) bool { return strings.Contains(m.Text, sent.tag) })
+		switch {
+		case named >= 0 && answerPattern.MatchString(m.Text):
+			open = open[named+1:]
+		case len(open) > 0 && m.ReplyTo == "" && isBadNews(m):
+			open = open[1:]
+		}
+	}
+	if len(open) == 0 || open[0].at.After(card.At) {
+		return card.At
+	}
+	return open[0].at
 }
 
 // badNews counts the messages that say that something did not run, or not to its end.
