@@ -80,6 +80,30 @@ func TestStreaming(t *testing.T) {
 	equal(t, e.stream("answer", "Hello"), ft.CodeStreamClosed)
 }
 
+func TestAStaleWriteIsAFaultOnlyIfItsCallerStillWaits(t *testing.T) {
+	b, _, _ := setup(t, ft.WithoutRateLimits())
+	e := b.create(streaming(named("answer", "…")))
+	ctx, hangUp := context.WithCancel(t.Context())
+	release := make(chan struct{})
+	b.s.Intercept(func(ft.Call) ft.Fault {
+		hangUp()
+		return ft.Fault{Hold: release}
+	})
+	_, err := e.api.Cardkit.V1.CardElement.Content(ctx, kit.NewContentCardElementReqBuilder().CardId(e.id).ElementId("answer").
+		Body(&kit.ContentCardElementReqBody{Content: new("Hel"), Sequence: e.next()}).Build())
+	equal(t, err != nil, true)
+	b.s.Intercept(nil)
+	equal(t, e.stream("answer", "Hello"), 0)
+	close(release)
+	b.s.Wait("the late write", func() bool { return len(b.s.Calls(ft.StreamContent)) == 2 })
+
+	e.sequence = 0
+	equal(t, e.stream("answer", "Hello again"), ft.CodeBadSequence)
+	equal(t, b.s.Calls(ft.StreamContent)[1].Err.Code, ft.CodeBadSequence)
+	equal(t, len(b.s.Refusals()), 1)
+	contains(t, b.s.Refusals()[0].Body, "Hello again")
+}
+
 func TestStreamsLastTenMinutes(t *testing.T) {
 	const reopen = `{"config":{"streaming_mode":true}}`
 	b, _, dm := setup(t, ft.WithoutRateLimits())

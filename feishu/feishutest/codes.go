@@ -3,6 +3,7 @@ package feishutest
 import (
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"time"
 )
 
@@ -45,7 +46,8 @@ type Error struct {
 
 	status     int // of the HTTP response, if not the usual one for Code
 	retryAfter time.Duration
-	malformed  bool // a bug in the client, whatever the state of the tenant
+	malformed  bool        // a bug in the client, whatever the state of the tenant
+	awaited    atomic.Bool // of a stale write: its caller has not hung up
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("feishu code %d: %s", e.Code, e.Msg) }
