@@ -27,7 +27,7 @@ func (p *Pool) runCanary(ctx context.Context, pl plan, method Method) error {
 	defer cancel()
 	pl.spec.Session = canaryName
 	var b bait
-	err := untilThereIsRoom.Do(ctx, func() (err error) {
+	err := onceThereIsRoom(ctx, func() (err error) {
 		b, err = p.layBait(pl)
 		return err
 	})

@@ -103,7 +103,16 @@ func (p *Pool) getenv(cfg *config.Config, name string) string {
 }
 
 // acquire returns a running Codex, which the caller releases.
-func (p *Pool) acquire(ctx context.Context, how launch, inst installation) (*server, error) {
+// It waits for room here, since a start that did so would be taken for hung.
+func (p *Pool) acquire(ctx context.Context, how launch, inst installation) (srv *server, err error) {
+	err = onceThereIsRoom(ctx, func() (err error) {
+		srv, err = p.tryAcquire(ctx, how, inst)
+		return err
+	})
+	return srv, err
+}
+
+func (p *Pool) tryAcquire(ctx context.Context, how launch, inst installation) (*server, error) {
 	var slow *server
 	for {
 		srv, joined, err := p.use(how, inst, slow)

@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"fcb/runner/codex"
 	"fcb/runner/codex/codextest"
 	"fcb/runner/internal/host"
@@ -49,10 +51,21 @@ func TestNotesComeFirstAndSurviveAMove(t *testing.T) {
 	})
 }
 
-func TestCodexStartsOnceThereIsRoom(t *testing.T) {
+func TestOneCodexStartsOnceThereIsRoom(t *testing.T) {
 	r := newRig(t, codextest.Binary(t, codextest.Pinned), host.ByShim)
-	r.full.Store(true)
+	r.noRoom.Store(12) // which takes longer than others wait for a Codex that hangs
+	var chats errgroup.Group
+	for range 2 {
+		chats.Go(func() error {
+			_, err := r.pool.Open(t.Context(), host.Source{}, r.spec)
+			return err
+		})
+	}
+	r.must(chats.Wait())
 	wantIn(t, r.open(host.Source{}, r.spec).run("hello"), "heard: hello")
+	if n := r.started.Load(); n != 1 {
+		t.Errorf("%d Codexes were started, want one", n)
+	}
 }
 
 func TestACommandThatOnlyReadsSaysSo(t *testing.T) {

@@ -35,7 +35,9 @@ type rig struct {
 	method host.Method
 	home   string
 	spec   host.Spec
-	full   atomic.Bool // the next start of a Codex finds the disk full
+
+	noRoom  atomic.Int32 // so many starts of a Codex find the disk full
+	started atomic.Int32 // Codexes
 }
 
 // byEachMethod runs a test for each version of Codex and each way to hide what is private.
@@ -74,9 +76,10 @@ func newRig(t *testing.T, binary string, method host.Method) *rig {
 }
 
 func (r *rig) dial(how codex.Launch) (codex.Conn, error) {
-	if r.full.Swap(false) {
+	if r.noRoom.Add(-1) >= 0 {
 		return nil, os.NewSyscallError("bind", syscall.ENOSPC)
 	}
+	r.started.Add(1)
 	return codex.Spawn(how)
 }
 

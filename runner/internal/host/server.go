@@ -8,13 +8,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"fcb/runner/codex"
 	"fcb/runner/config"
 	"fcb/runner/environ"
-	"fcb/runner/retry"
 )
 
 // launch is all that must be settled before a Codex starts, and so all that keeps two threads from sharing one.
@@ -95,23 +93,22 @@ func (p *Pool) connect(ctx context.Context, srv *server, inst installation) (*co
 		Args: slices.Concat([]string{"-c", "thread_unload_delay_secs=0"}, p.opts.Args),
 	}
 	if srv.launch.Catalog {
-		var file string
-		err := untilThereIsRoom.Do(ctx, func() (err error) {
-			file, err = binary.Catalog(ctx, start.Env, filepath.Join(cfg.KeeperDir(), "catalog"), namedModels(cfg))
-			return err
-		})
+		file, err := binary.Catalog(ctx, start.Env, filepath.Join(cfg.KeeperDir(), "catalog"), namedModels(cfg))
 		if err != nil {
 			return nil, err
 		}
 		// Older versions ignore this key in a thread's config. A JSON string is a TOML string.
 		start.Args = append(start.Args, "-c", "model_catalog_json="+string(codex.JSON(file)))
 	}
-	if err := p.installShim(ctx, binary); err != nil {
+	if err := p.tryInstallShim(ctx, binary); err != nil {
 		return nil, err
 	}
-	conn, err := p.dial(ctx, start)
-	if err != nil {
+	conn, err := p.opts.Dial(start)
+	if isDiskFull(err) { // a keeper's socket is a file, and Codex is not to blame
 		return nil, err
+	}
+	if err != nil {
+		return nil, binary.NotWorking(err)
 	}
 	client, err := codex.Connect(ctx, conn, p.clientOptions(srv))
 	if err == nil {
@@ -123,29 +120,12 @@ func (p *Pool) connect(ctx context.Context, srv *server, inst installation) (*co
 	return client, err
 }
 
-// dial waits for room too, since a keeper's socket is a file.
-func (p *Pool) dial(ctx context.Context, start codex.Launch) (conn codex.Conn, err error) {
-	err = untilThereIsRoom.Do(ctx, func() (err error) {
-		conn, err = p.opts.Dial(start)
-		if err != nil && !isDiskFull(err) {
-			return start.Binary.NotWorking(err)
-		}
-		return err
-	})
-	return conn, err
-}
-
 func (p *Pool) installShim(ctx context.Context, binary codex.Binary) error {
-	return untilThereIsRoom.Do(ctx, func() error {
-		return p.shim.Install(ctx, p.private(p.opts.Config.Current()), binary.Path, binary.Dirs())
-	})
+	return onceThereIsRoom(ctx, func() error { return p.tryInstallShim(ctx, binary) })
 }
 
-// untilThereIsRoom lets a turn wait out a disk that is full for a while.
-var untilThereIsRoom = retry.Policy{First: 100 * time.Millisecond, Longest: time.Second, Budget: 30 * time.Second, If: isDiskFull}
-
-func isDiskFull(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
+func (p *Pool) tryInstallShim(ctx context.Context, binary codex.Binary) error {
+	return p.shim.Install(ctx, p.private(p.opts.Config.Current()), binary.Path, binary.Dirs())
 }
 
 // namedModels lists the models that keep their own entries in the catalog, if Codex knows them.
