@@ -138,3 +138,13 @@ func TestAFailedInstallLeavesTheShimAsItWas(t *testing.T) {
 		t.Errorf("the shim is now %q, %v", after, err)
 	}
 }
+
+func TestOnlyAFolderThatExistsIsCalledAnothers(t *testing.T) {
+	root := newTree(t, "file")
+	for name, another := range map[string]bool{"file": true, "missing/shim": false} {
+		err := makeOwnFolder(root.path(name))
+		if err == nil || strings.Contains(err.Error(), "not this user's own") != another {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}

@@ -128,8 +128,8 @@ func (s *Shim) Install(ctx context.Context, h Host, codex string, codexDirs []st
 		return err
 	}
 	for _, dir := range s.dirs {
-		if err := os.Mkdir(dir, 0o700); err != nil && !isOwnFolder(dir) {
-			return fmt.Errorf("%w, and is not this user's own", err)
+		if err := makeOwnFolder(dir); err != nil {
+			return err
 		}
 	}
 	for path, content := range files {
@@ -152,6 +152,17 @@ func (s *Shim) intactLocked() bool {
 		}
 	}
 	return !slices.ContainsFunc(s.dirs, func(dir string) bool { return !isOwnFolder(dir) })
+}
+
+func makeOwnFolder(dir string) error {
+	err := os.Mkdir(dir, 0o700)
+	switch {
+	case !errors.Is(err, os.ErrExist):
+		return err
+	case !isOwnFolder(dir):
+		return fmt.Errorf("%w, and is not this user's own", err)
+	}
+	return nil
 }
 
 func isOwnFolder(dir string) bool {
