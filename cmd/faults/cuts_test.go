@@ -96,7 +96,7 @@ func (s *simulation) checkCuts(threads []thread) {
 // askedAt is when the request was sent that a bot's message is about.
 func (s *simulation) askedAt(r *room, reply feishutest.Message) time.Time {
 	if r == s.unattended.scripted && reply.ReplyTo == "" {
-		return s.unattended.oldestUnanswered(reply)
+		return s.unattended.askedAt(reply)
 	}
 	all := r.chat.Messages()
 	if i := slices.IndexFunc(all, func(m feishutest.Message) bool { return m.ID == reply.ReplyTo }); i >= 0 {

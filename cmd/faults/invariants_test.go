@@ -246,7 +246,7 @@ func (s *simulation) checkCards() {
 	}
 	s.Feishu.AssertNoRefusals(feishutest.CodeBadToken, feishutest.CodeNoScope, feishutest.CodeQuotaExhausted,
 		feishutest.CodeRateLimited, feishutest.CodeTooFrequent, feishutest.CodeClickPending, feishutest.CodeCardAlreadySent,
-		feishutest.CodeStreamTimeout, feishutest.CodeStreamClosed, feishutest.CodeBadSequence)
+		feishutest.CodeStreamTimeout, feishutest.CodeStreamClosed)
 }
 
 func (s *simulation) runningCards() (running []feishutest.Message) {

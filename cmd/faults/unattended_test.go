@@ -140,9 +140,9 @@ func (u *unattended) checkSends(threads []thread) {
 	}
 }
 
-// oldestUnanswered dates the request that a script's card is about, which in private it does not reply to.
+// askedAt dates the request that a script's card is about, which in private it does not reply to.
 // Requests run in order, so it is no older than the first that has had neither an answer nor bad news.
-func (u *unattended) oldestUnanswered(card feishutest.Message) time.Time {
+func (u *unattended) askedAt(card feishutest.Message) time.Time {
 	open := slices.DeleteFunc(slices.Clone(u.sends), func(sent send) bool { return sent.notify })
 	for _, m := range u.scripted.shown() {
 		if m.ID == card.ID {

@@ -16,6 +16,8 @@ type Call struct {
 	At       time.Time
 	Err      *Error // nil if the call took effect
 	Injected bool   // Err comes from a [Fault]
+
+	overtaken bool // see entity.hasOvertaken
 }
 
 func (c Call) String() string {
@@ -36,14 +38,10 @@ func (s *Server) Calls(endpoints ...Endpoint) []Call {
 	return s.callsWhere(func(c Call) bool { return c.Endpoint.among(endpoints) })
 }
 
-// wasOvertaken reports a write to a card that its caller gave up, and that arrived after the next one.
-// Stopping such a write is what a sequence is for.
-func (c Call) wasOvertaken() bool { return c.Err.Code == CodeBadSequence && !c.Err.awaited.Load() }
-
 // Refusals returns the calls that broke one of Feishu's rules. Those that a [Fault] failed are not
 // among them, nor is a write to a card that was given up and then overtaken.
 func (s *Server) Refusals() []Call {
-	return s.callsWhere(func(c Call) bool { return c.Err != nil && !c.Injected && !c.wasOvertaken() })
+	return s.callsWhere(func(c Call) bool { return c.Err != nil && !c.Injected && !c.overtaken })
 }
 
 // AssertNoRefusals fails the test if a call was refused with any but the given codes.

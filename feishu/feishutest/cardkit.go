@@ -18,6 +18,7 @@ type entity struct {
 	message    *message // that shows it
 	sent       bool
 	sequence   int64
+	sequences  map[int64]bool // of all writes that it has taken
 	uuids      map[string]bool
 	streamEnds time.Time
 	timedOut   bool // and no write has been told so yet
@@ -55,7 +56,7 @@ func (s *Server) checkCard(app *App, content string) (body, *Error) {
 }
 
 func (s *Server) newEntity(app *App, b body) *entity {
-	e := &entity{id: s.newID("7"), app: app, born: s.now(), uuids: map[string]bool{}}
+	e := &entity{id: s.newID("7"), app: app, born: s.now(), sequences: map[int64]bool{}, uuids: map[string]bool{}}
 	s.cards[e.id] = e
 	s.setCard(e, b, CreateCard)
 	return e
@@ -174,6 +175,7 @@ func (s *Server) writeCard(r *request, in any, w *cardWrite, change func(*entity
 	case e.uuids[w.UUID]:
 		return refuse(CodeUUIDReused, "UUID conflict")
 	case w.Sequence <= e.sequence:
+		r.overtaken = e.hasOvertaken(r, w.Sequence)
 		return refuse(CodeBadSequence, "sequence number compare failed: %d after %d", w.Sequence, e.sequence)
 	case e.message != nil && e.message.clicks > 0:
 		return refuse(CodeClickPending, "The card is in an ongoing interaction and cannot be updated")
@@ -191,12 +193,26 @@ func (s *Server) writeCard(r *request, in any, w *cardWrite, change func(*entity
 	if err != nil {
 		return err
 	}
-	e.sequence = w.Sequence
+	e.sequence, e.sequences[w.Sequence] = w.Sequence, true
 	if w.UUID != "" {
 		e.uuids[w.UUID] = true
 	}
 	s.setCard(e, b, r.Endpoint)
 	return nil
+}
+
+// hasOvertaken reports whether a stale write has a number of its own, and was given up by its caller.
+// Stopping such a write is what a sequence is for, so the caller has broken no rule.
+func (e *entity) hasOvertaken(r *request, sequence int64) bool {
+	if e.sequences[sequence] {
+		return false
+	}
+	select {
+	case <-r.http.Context().Done():
+		return true
+	case <-time.After(200 * time.Millisecond): // net/http notices a closed connection only in the background
+		return false
+	}
 }
 
 // editCard is writeCard for a request that amounts to a list of actions.

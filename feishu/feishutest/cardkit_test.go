@@ -80,28 +80,42 @@ func TestStreaming(t *testing.T) {
 	equal(t, e.stream("answer", "Hello"), ft.CodeStreamClosed)
 }
 
-func TestAStaleWriteIsAFaultOnlyIfItsCallerStillWaits(t *testing.T) {
-	b, _, _ := setup(t, ft.WithoutRateLimits())
-	e := b.create(streaming(named("answer", "…")))
-	ctx, hangUp := context.WithCancel(t.Context())
-	release := make(chan struct{})
-	b.s.Intercept(func(ft.Call) ft.Fault {
-		hangUp()
-		return ft.Fault{Hold: release}
-	})
-	_, err := e.api.Cardkit.V1.CardElement.Content(ctx, kit.NewContentCardElementReqBuilder().CardId(e.id).ElementId("answer").
-		Body(&kit.ContentCardElementReqBody{Content: new("Hel"), Sequence: e.next()}).Build())
-	equal(t, err != nil, true)
-	b.s.Intercept(nil)
-	equal(t, e.stream("answer", "Hello"), 0)
-	close(release)
-	b.s.Wait("the late write", func() bool { return len(b.s.Calls(ft.StreamContent)) == 2 })
+func TestAStaleWriteIsAFaultUnlessItWasGivenUpAndOvertaken(t *testing.T) {
+	for name, c := range map[string]struct {
+		sequence int
+		givenUp  bool
+		faults   int
+	}{
+		"given up, and overtaken":        {sequence: 2, givenUp: true},
+		"still waited for":               {sequence: 2, faults: 1},
+		"given up, with the last number": {sequence: 3, givenUp: true, faults: 1},
+		"given up, with an older one":    {sequence: 1, givenUp: true, faults: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b, _, _ := setup(t, ft.WithoutRateLimits())
+			e := b.create(streaming(named("answer", "…")))
+			equal(t, e.stream("answer", "H"), 0)
+			e.next() // the card never gets number 2 in time
+			equal(t, e.stream("answer", "Hello"), 0)
 
-	e.sequence = 0
-	equal(t, e.stream("answer", "Hello again"), ft.CodeBadSequence)
-	equal(t, b.s.Calls(ft.StreamContent)[1].Err.Code, ft.CodeBadSequence)
-	equal(t, len(b.s.Refusals()), 1)
-	contains(t, b.s.Refusals()[0].Body, "Hello again")
+			ctx, hangUp := context.WithCancel(t.Context())
+			defer hangUp()
+			sent := make(chan struct{})
+			if c.givenUp {
+				b.s.Intercept(func(ft.Call) ft.Fault {
+					hangUp()
+					return ft.Fault{Hold: sent}
+				})
+			}
+			_, err := e.api.Cardkit.V1.CardElement.Content(ctx, kit.NewContentCardElementReqBuilder().CardId(e.id).ElementId("answer").
+				Body(&kit.ContentCardElementReqBody{Content: new("Hel"), Sequence: &c.sequence}).Build())
+			close(sent)
+			equal(t, err != nil, c.givenUp)
+			b.s.Wait("the late write", func() bool { return len(b.s.Calls(ft.StreamContent)) == 3 })
+			equal(t, b.s.Calls(ft.StreamContent)[2].Err.Code, ft.CodeBadSequence)
+			equal(t, len(b.s.Refusals()), c.faults)
+		})
+	}
 }
 
 func TestStreamsLastTenMinutes(t *testing.T) {

@@ -3,7 +3,6 @@ package feishutest
 import (
 	"fmt"
 	"net/http"
-	"sync/atomic"
 	"time"
 )
 
@@ -46,8 +45,7 @@ type Error struct {
 
 	status     int // of the HTTP response, if not the usual one for Code
 	retryAfter time.Duration
-	malformed  bool        // a bug in the client, whatever the state of the tenant
-	awaited    atomic.Bool // of a stale write: its caller has not hung up
+	malformed  bool // a bug in the client, whatever the state of the tenant
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("feishu code %d: %s", e.Code, e.Msg) }

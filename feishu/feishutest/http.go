@@ -153,9 +153,6 @@ func (s *Server) serve(w http.ResponseWriter, hr *http.Request, rt route) {
 		return
 	}
 	out, err := s.apply(r, rt, fault)
-	if err != nil && err.Code == CodeBadSequence {
-		err.awaited.Store(callerWaits(hr))
-	}
 	if fault.LoseRequest || fault.LoseResponse {
 		panic(http.ErrAbortHandler)
 	}
@@ -170,16 +167,6 @@ func (s *Server) serve(w http.ResponseWriter, hr *http.Request, rt route) {
 		return
 	}
 	writeResult(w, out)
-}
-
-// callerWaits takes a moment, since net/http notices a closed connection only in the background.
-func callerWaits(hr *http.Request) bool {
-	select {
-	case <-hr.Context().Done():
-		return false
-	case <-time.After(200 * time.Millisecond):
-		return true
-	}
 }
 
 // caller names the app behind a call, whether or not its credentials hold.
