@@ -68,7 +68,7 @@ func (j Job) Run(ctx context.Context) (exitCode int, _ error) {
 		return 0, err
 	}
 	err = cmd.Wait()
-	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+	child.KillSession(cmd.Process.Pid)
 	child.KillAll(name)
 	if ctx.Err() != nil {
 		return 0, ctx.Err()

@@ -46,22 +46,6 @@ type Process struct {
 // Subcommand is the first argument of every Codex that fcb runs.
 const Subcommand = "app-server"
 
-// Marker is the variable that a process with a name has. Codex's commands leave
-// the process group, and are known by inheriting it.
-func Marker(name string) string { return "FCB_CODEX=" + name }
-
-// Runs reports whether there is a Codex whose name starts with prefix.
-func Runs(prefix string) bool { return len(marked(Marker(prefix), Subcommand)) > 0 }
-
-// KillAll kills the processes whose name starts with prefix.
-func KillAll(prefix string) {
-	for _, pid := range marked(Marker(prefix), "") {
-		if pid != os.Getpid() { // a command may have restarted fcb
-			_ = syscall.Kill(pid, syscall.SIGKILL)
-		}
-	}
-}
-
 // Start starts an app-server.
 func Start(c Command) (*Process, error) {
 	p := &Process{cmd: exec.Command(c.Path, append([]string{Subcommand}, c.Args...)...), exited: make(chan struct{})}

@@ -1,9 +1,14 @@
 package child_test
 
 import (
+	"crypto/rand"
+	"errors"
+	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -33,5 +38,36 @@ func TestWhatACodexHasAbandonedEndsWithIt(t *testing.T) {
 		if time.Now().After(deadline) {
 			t.Fatalf("still there: %s", stat)
 		}
+	}
+}
+
+func TestKillAllLeavesNothingOfACodexThatIsStartingCommands(t *testing.T) {
+	for name, start := range map[string]string{
+		"commands, in sessions of their own": "setsid",
+		"sandboxes, with no marker":          "set -m; env -i",
+	} {
+		t.Run(name, func(t *testing.T) {
+			// They all hold the pipe, so it ends when the last of them does.
+			output, held, err := os.Pipe()
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer output.Close()
+			marker := rand.Text()
+			codex := exec.Command("bash", "-c", "for i in {1..500}; do "+start+" sleep 60 & ((i == 50)) && echo; done; wait")
+			codex.Env, codex.Stdout = append(os.Environ(), child.Marker(marker)), held
+			codex.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+			if err := errors.Join(codex.Start(), held.Close(), output.SetReadDeadline(time.Now().Add(30*time.Second))); err != nil {
+				t.Fatal(err)
+			}
+			if _, err := output.Read(make([]byte, 1)); err != nil {
+				t.Fatal(err)
+			}
+			child.KillAll(marker)
+			_ = codex.Wait() // it was killed
+			if _, err := io.ReadAll(output); err != nil {
+				t.Errorf("some still run: %v", err)
+			}
+		})
 	}
 }

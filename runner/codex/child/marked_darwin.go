@@ -22,4 +22,10 @@ func marked(marker, word string) []int {
 }
 
 // KillSession kills what a session's leader has left in its process group.
-func KillSession(leader int) { _ = syscall.Kill(-leader, syscall.SIGKILL) }
+func KillSession(leader int) { kill(-leader) }
+
+// sessionOf returns the leader of a process's session, or -1 if the process is gone.
+func sessionOf(pid int) int {
+	leader, _ := syscall.Getsid(pid)
+	return leader
+}

@@ -9,29 +9,33 @@ import (
 
 // marked lists the processes whose environment holds a marker, and whose command line holds a word.
 func marked(marker, word string) []int {
-	entries, _ := os.ReadDir("/proc")
-	var pids []int
-	for _, entry := range entries {
+	return processes(func(pid int) bool {
 		holds := func(file, text string) bool {
-			content, _ := os.ReadFile("/proc/" + entry.Name() + "/" + file) // it may be another user's, or gone
+			content, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + file) // it may be another user's, or gone
 			return bytes.Contains(content, []byte(text))
 		}
-		if pid, err := strconv.Atoi(entry.Name()); err == nil && holds("environ", marker) && holds("cmdline", word) {
+		return holds("environ", marker) && holds("cmdline", word)
+	})
+}
+
+// KillSession kills all that a session's leader has left, such as a sandbox that it abandoned while that was starting.
+func KillSession(leader int) {
+	kill(-leader)
+	sweep(func() []int { return processes(func(pid int) bool { return sessionOf(pid) == leader }) }, kill)
+}
+
+func processes(keep func(pid int) bool) (pids []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && keep(pid) {
 			pids = append(pids, pid)
 		}
 	}
 	return pids
 }
 
-// KillSession kills all that a session's leader has left, such as a sandbox that it abandoned while that was starting.
-func KillSession(leader int) {
-	_ = syscall.Kill(-leader, syscall.SIGKILL)
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if session, _, _ := syscall.RawSyscall(syscall.SYS_GETSID, uintptr(pid), 0, 0); int(session) == leader {
-				_ = syscall.Kill(pid, syscall.SIGKILL)
-			}
-		}
-	}
+// sessionOf returns the leader of a process's session, or -1 if the process is gone.
+func sessionOf(pid int) int {
+	leader, _, _ := syscall.RawSyscall(syscall.SYS_GETSID, uintptr(pid), 0, 0)
+	return int(leader)
 }
