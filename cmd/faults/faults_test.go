@@ -121,7 +121,7 @@ var mishaps = []fault{
 			return fault
 		})
 		defer s.Feishu.Intercept(nil)
-		s.sayQuietly(&utterance{word: "say"})
+		s.sayQuietly(&utterance{word: pick(dice, []string{"say", "long"})})
 		poll(patience, func() bool {
 			return slices.ContainsFunc(status(s.t, s.Host).Bots, func(b control.Bot) bool { return strings.Contains(b.Error, s.quiet.chat.ID) })
 		})

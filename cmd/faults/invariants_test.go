@@ -205,28 +205,41 @@ func (s *simulation) checkCommands() {
 }
 
 // checkAnswers: every finished turn's answer is delivered once and whole.
+// Its parts are in order, unless its chat was told that one has stepped aside.
 func (s *simulation) checkAnswers(threads []thread) {
 	shown := make(map[string][]string) // the words of each answer, in the order that its room shows them
+	heldUp := make(map[string]bool)
 	for _, r := range s.rooms {
+		noted := make(map[string]bool) // by request
 		for _, m := range r.shown() {
+			noted[m.ReplyTo] = noted[m.ReplyTo] || m.Text == cardWords.HeldUp
 			for _, word := range wordPattern.FindAllString(m.Text+string(m.Data), -1) {
 				id := answerPattern.FindString(word)
-				shown[id] = append(shown[id], word)
+				shown[id], heldUp[id] = append(shown[id], word), heldUp[id] || noted[m.ReplyTo]
 			}
 		}
 	}
-	answers := 0
+	var answers, overtaken int
 	for _, turn := range slices.Concat(threads...) {
 		for _, text := range turn.said {
 			id, want := answerPattern.FindString(text), wordPattern.FindAllString(text, -1)
-			if got := shown[id]; id == "" || got == nil && (!turn.finished || s.calledOff(turn)) {
+			got := shown[id]
+			if id == "" || got == nil && (!turn.finished || s.calledOff(turn)) {
 				continue
-			} else if answers++; !slices.Equal(got, want) {
-				s.t.Errorf("the chats show %d words of an answer of %d: %.30q", len(got), len(want), text)
+			}
+			answers++
+			if heldUp[id] && !slices.Equal(got, want) {
+				overtaken++
+				slices.Sort(got)
+				slices.Sort(want)
+			}
+			if !slices.Equal(got, want) {
+				s.t.Errorf("the chats show %d words of an answer of %d, or not in order: %.30q", len(got), len(want), text)
 			}
 		}
 	}
-	if s.t.Logf("%d answers were due", answers); answers < len(s.sent)/10 {
+	s.t.Logf("%d answers were due, and in %d of them a part stepped aside", answers, overtaken)
+	if answers < len(s.sent)/10 {
 		s.t.Error("too few turns finished")
 	}
 }
