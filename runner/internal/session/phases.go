@@ -287,11 +287,16 @@ func (m *Machine) reconciled(past host.Past, err error) {
 func (m *Machine) rejoined(missed []translate.Report) {
 	lease, lost := m.thread.lease, m.run
 	stopAsked := lost != nil && lost.stopAsked
-	if lost != nil && slices.ContainsFunc(missed, startsTurn) {
+	started := slices.ContainsFunc(missed, startsTurn)
+	if lost != nil && started {
 		m.emit(turn.Event{Kind: turn.Resumed})
-		if in := m.queue.at(unsure).head(); in != nil && in.Action != "" && lost.action != "" { // it has no echo
-			m.hear(in)
-		}
+	}
+	switch in := m.queue.at(unsure).head(); {
+	case in == nil || in.Action == "" || lost == nil || lost.action == "":
+	case started: // an action has no echo, so only its turn shows that it has arrived
+		m.hear(in)
+	default:
+		m.move(in, waiting, store.Queued)
 	}
 	for _, report := range missed {
 		m.report(Reported{lease, report})

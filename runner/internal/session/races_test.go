@@ -2,12 +2,14 @@ package session_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"fcb/runner/internal/api"
+	"fcb/runner/internal/host"
 	"fcb/runner/internal/session"
 	"fcb/runner/internal/translate"
 	"fcb/runner/turn"
@@ -188,6 +190,45 @@ func TestAnAnswerSurvivesACrashThatTheNextTurnOvertakes(t *testing.T) {
 	a.lease().Hear()
 	a.answer("second")
 	equal(t, "outcomes", a.outcomes(), []string{"completed first", "completed second"})
+}
+
+func TestAReviewOrACompactionRunsOnceWheneverFcbDies(t *testing.T) {
+	pasts := map[string]func(*actor){
+		"a turn": func(*actor) {},
+		"a fork": func(a *actor) { a.order("", session.Switch{}) },
+		"a return to an older thread": func(a *actor) {
+			older := a.lease().Thread.ID
+			a.order("", session.Reset{})
+			a.settle()
+			a.start("ann")
+			a.answer("elsewhere")
+			a.order("", session.Switch{Thread: older})
+		},
+	}
+	for past, prepare := range pasts {
+		for _, action := range []host.Action{host.Review, host.Compact} {
+			for steps, more := 1, true; more; steps++ {
+				a := newWorld(t, 1, 1).actors[0]
+				a.start("ann")
+				a.answer("first")
+				prepare(a)
+				a.settle()
+				earlier := len(a.all(turn.Ended))
+				a.submit("hello", "ann", action)
+				for range steps {
+					more = a.admit() || a.commit() || len(a.calls) > 0 && a.advanceCall(0) || a.lease().Deliver()
+				}
+				a.crashAlone()
+				a.settle()
+				when := fmt.Sprintf("a %s after %s, with a crash after %d steps", action, past, steps)
+				equal(t, "Codex's turns, for "+when, len(a.lease().Thread.Turns), 2)
+				a.answer("second")
+				ends := a.all(turn.Ended)[earlier:]
+				equal(t, "runs, for "+when, len(ends), 1)
+				equal(t, "status of "+when, ends[0].End.Status, turn.Completed)
+			}
+		}
+	}
 }
 
 func TestAGrantHoldsUntilResetOrOtherRights(t *testing.T) {

@@ -64,8 +64,13 @@ func (m *Machine) catchUp(past host.Past, err error) (completed bool) {
 			lastCut = t.ID
 		}
 	}
+	// An action has no echo. It has not arrived if neither the run nor the thread knows of a new turn.
+	isNew := func(t translate.Turn) bool { return !t.Awaited }
+	notBegun := m.run != nil && m.run.isFresh() && !slices.ContainsFunc(past.Turns[closed+1:], isNew)
 	for _, in := range m.queue.at(unsure) {
 		switch unknown := cmp.Or(err, in.mayArrive); {
+		case in.Action != "" && notBegun && unknown == nil && in.attempts < maxAttempts:
+			m.move(in, waiting, store.Queued)
 		case in.Action != "" && m.run != nil: // the run's end tells
 			m.settle(in, store.Dropped)
 		case slices.Contains(past.Unechoed, in.ID):
