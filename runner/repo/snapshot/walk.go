@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -57,6 +56,10 @@ type walker struct {
 	rules *git.Batch // git check-ignore, once it is needed
 }
 
+// foldersAtOnce is more than there are cores, so that a core finds the next folder waiting.
+// Waking one for each takes about as long as listing a small folder.
+const foldersAtOnce = 32
+
 var errCrowded = errors.New("too many untracked files")
 
 // walk returns all that is below top, each folder before its content, in the order of names.
@@ -67,7 +70,7 @@ func (w *walker) walk(ctx context.Context, top folder.Folder, ix index) ([]*work
 		}
 	}()
 	var root workFile
-	w.group.SetLimit(min(runtime.GOMAXPROCS(0), 16))
+	w.group.SetLimit(foldersAtOnce)
 	w.group.Go(func() error { return w.list(ctx, top, &root, ix, nil) })
 	if err := w.group.Wait(); err != nil {
 		return nil, err
