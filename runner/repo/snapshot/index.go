@@ -114,10 +114,19 @@ func (ix index) from(path string) index {
 
 // file returns the entry of a path, or nil.
 func (ix index) file(path string) *indexEntry {
-	if rest := ix.from(path).files; len(rest) > 0 && rest[0].path == path {
-		return &rest[0]
+	f, _ := ix.cut(path)
+	return f
+}
+
+// cut is file, and also returns the index after that path. So paths that are asked for in order seldom need a search.
+func (ix index) cut(path string) (f *indexEntry, after index) {
+	if len(ix.files) > 0 && ix.files[0].path != path {
+		ix = ix.from(path)
 	}
-	return nil
+	if len(ix.files) > 0 && ix.files[0].path == path {
+		f, ix.files = &ix.files[0], ix.files[1:]
+	}
+	return f, ix
 }
 
 // below returns the part of the index that lies in a folder.

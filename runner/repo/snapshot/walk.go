@@ -104,8 +104,10 @@ func (w *walker) list(ctx context.Context, dir folder.Folder, parent *workFile, 
 	prefix := strings.TrimPrefix(parent.Path+"/", "/")
 	parent.inside = make([]workFile, 0, len(names))
 	var untracked []*workFile
+	ahead := ix
 	for _, name := range names {
-		f := workFile{tracked: ix.file(prefix + name)}
+		var f workFile
+		f.tracked, ahead = ahead.cut(prefix + name)
 		if f.tracked != nil {
 			f.Path = f.tracked.path // rather than keep a copy of each
 		} else {
