@@ -174,6 +174,23 @@ func TestRecoveryLooksInTheThread(t *testing.T) {
 	})
 }
 
+func TestRecoveryFindsAFinishedReview(t *testing.T) {
+	eachCodex(t, runnertest.Obey, func(t *testing.T, rig *runnertest.Rig) {
+		stack := rig.Start()
+		user, _ := serve(t, stack)
+		user.command("/review everything")
+		user.ends(turn.Completed)
+		must(t, stack.Engine.Close())
+		review, _, err := stack.Store.LastTurn(t.Context(), chatKey)
+		must(t, err)
+		review.ID, review.Status = "cut", turn.Running
+		must(t, stack.Store.Write(t.Context(), func(tx *store.Tx) error { return tx.PutTurn(review) }))
+
+		user, _ = serve(t, rig.Start())
+		user.ends(turn.Completed, "heard: everything")
+	})
+}
+
 // Half of it would look like a turn that is still running.
 func TestADamagedTurnIsLeftOutOfATerminalsHistory(t *testing.T) {
 	rig := newRig(t)

@@ -62,7 +62,7 @@ func (l *lease) Recall(ctx context.Context, unheard []Work) (past Past, _ error)
 		return past, nil
 	}
 	turns, err := l.srv.LastTurns(ctx, l.info.Thread, recentTurns)
-	for _, stored := range slices.Backward(turns) {
+	for _, stored := range translate.JoinReviews(turns) {
 		t := l.guard.translator().Stored(stored)
 		t.Awaited = l.feed.holdsStart(t.ID)
 		past.Turns = append(past.Turns, t)

@@ -72,18 +72,6 @@ func (t *Translator) Translate(e *codex.Event) []Report {
 
 func one(r Report) []Report { return []Report{r} }
 
-// Stored translates a turn that was read from the thread. It takes a translator of its own.
-func (t *Translator) Stored(stored codex.Turn) Turn {
-	result := Turn{ID: stored.ID, Completed: stored.Status == "completed"}
-	if stored.Status == "failed" && stored.Error != nil {
-		result.Failure = reasonOf(stored.Error)
-	}
-	for _, item := range stored.Items {
-		result.Reports = append(result.Reports, t.item(&codex.Event{Method: codex.ItemCompleted, TurnID: stored.ID, Item: item})...)
-	}
-	return result
-}
-
 // progress returns an event without a kind if there is nothing to show.
 func (t *Translator) progress(e *codex.Event) turn.Event {
 	switch e.Method {
