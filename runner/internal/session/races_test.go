@@ -192,11 +192,15 @@ func TestAnAnswerSurvivesACrashThatTheNextTurnOvertakes(t *testing.T) {
 	equal(t, "outcomes", a.outcomes(), []string{"completed first", "completed second"})
 }
 
-func TestAReviewOrACompactionRunsOnceWheneverFcbDies(t *testing.T) {
+const afterResume = "a return to an older thread"
+
+// atEveryStepOfAnAction takes a review and a compaction one step further each time, after
+// several pasts, and calls die there. It passes how many runs had ended before.
+func atEveryStepOfAnAction(t *testing.T, die func(t *testing.T, a *actor, past string, earlier int)) {
 	pasts := map[string]func(*actor){
 		"a turn": func(*actor) {},
 		"a fork": func(a *actor) { a.order("", session.Switch{}) },
-		"a return to an older thread": func(a *actor) {
+		afterResume: func(a *actor) {
 			older := a.lease().Thread.ID
 			a.order("", session.Reset{})
 			a.settle()
@@ -208,27 +212,56 @@ func TestAReviewOrACompactionRunsOnceWheneverFcbDies(t *testing.T) {
 	for past, prepare := range pasts {
 		for _, action := range []host.Action{host.Review, host.Compact} {
 			for steps, more := 1, true; more; steps++ {
-				a := newWorld(t, 1, 1).actors[0]
-				a.start("ann")
-				a.answer("first")
-				prepare(a)
-				a.settle()
-				earlier := len(a.all(turn.Ended))
-				a.submit("hello", "ann", action)
-				for range steps {
-					more = a.admit() || a.commit() || len(a.calls) > 0 && a.advanceCall(0) || a.lease().Deliver()
-				}
-				a.crashAlone()
-				a.settle()
-				when := fmt.Sprintf("a %s after %s, with a crash after %d steps", action, past, steps)
-				equal(t, "Codex's turns, for "+when, len(a.lease().Thread.Turns), 2)
-				a.answer("second")
-				ends := a.all(turn.Ended)[earlier:]
-				equal(t, "runs, for "+when, len(ends), 1)
-				equal(t, "status of "+when, ends[0].End.Status, turn.Completed)
+				more = false
+				t.Run(fmt.Sprintf("%s after %s, at step %d", action, past, steps), func(t *testing.T) {
+					a := newWorld(t, 1, 1).actors[0]
+					a.start("ann")
+					a.answer("first")
+					prepare(a)
+					a.settle()
+					earlier := len(a.all(turn.Ended))
+					a.submit("hello", "ann", action)
+					for range steps {
+						more = a.admit() || a.commit() || len(a.calls) > 0 && a.advanceCall(0) || a.lease().Deliver()
+					}
+					die(t, a, past, earlier)
+				})
 			}
 		}
 	}
+}
+
+func TestAReviewOrACompactionRunsOnceWheneverFcbDies(t *testing.T) {
+	atEveryStepOfAnAction(t, func(t *testing.T, a *actor, _ string, earlier int) {
+		a.crashAlone()
+		a.settle()
+		equal(t, "Codex's turns", len(a.lease().Thread.Turns), 2)
+		a.answer("second")
+		ends := a.all(turn.Ended)[earlier:]
+		equal(t, "runs", len(ends), 1)
+		equal(t, "status", ends[0].End.Status, turn.Completed)
+	})
+}
+
+func TestAReviewOrACompactionIsSentAgainOnlyIfADeadCodexLacksIt(t *testing.T) {
+	atEveryStepOfAnAction(t, func(t *testing.T, a *actor, past string, earlier int) {
+		thread := a.lease().Thread
+		arrived := len(thread.Turns) == 2
+		a.crash()
+		a.settle()
+		resent := thread.Running() != nil
+		if arrived || past != afterResume { // fcb does not know a resumed thread's turns, and may take one for the action's
+			equal(t, "sent again", resent, !arrived)
+		}
+		want := turn.Cut
+		if resent {
+			a.answer("second")
+			want = turn.Completed
+		}
+		ends := a.all(turn.Ended)[earlier:]
+		equal(t, "runs", len(ends), 1)
+		equal(t, "status", ends[0].End.Status, want)
+	})
 }
 
 func TestAGrantHoldsUntilResetOrOtherRights(t *testing.T) {
