@@ -21,6 +21,7 @@ var english = Table{
 	RunNow:             "Run it now",
 	NoOffer:            "No such request is waiting to be run.",
 	NoLogin:            "Codex has no login and no provider. On its host, run `codex login`, or `fcb init` to add a provider.",
+	DiskFull:           "The host's disk is full. Free some space, and try again.",
 	Unprotected:        "On this host, commands cannot be kept from reading private files, so only owners' requests run. An owner can run `fcb selftest` to see why.",
 	LinkedInstructions: "%s is a link to a private file, which Codex would read. Remove the link, then send the message again.",
 	BlockedByHook:      "A hook kept this message from the model: %s",

@@ -33,6 +33,7 @@ type Table struct {
 	NoOffer            string
 	NoLogin            string
 	Unprotected        string
+	DiskFull           string
 	LinkedInstructions string
 	BlockedByHook      string
 

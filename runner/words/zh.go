@@ -21,6 +21,7 @@ var chinese = Table{
 	RunNow:             "立即执行",
 	NoOffer:            "没有这条待执行的请求。",
 	NoLogin:            "Codex 尚未登录，也没有配置提供方。请在主机上运行 `codex login`，或用 `fcb init` 添加提供方。",
+	DiskFull:           "主机的磁盘已满。请腾出一些空间后重试。",
 	Unprotected:        "这台主机上无法阻止命令读取私密文件，因此只执行所有者的请求。所有者可运行 `fcb selftest` 查看原因。",
 	LinkedInstructions: "%s 是指向私密文件的链接，Codex 会读到其内容。请删除该链接后重新发送。",
 	BlockedByHook:      "钩子拦下了这条消息，模型没有收到：%s",

@@ -143,6 +143,7 @@ var (
 	ErrLocked      = errors.New("another Codex has the thread")
 	ErrOutdated    = errors.New("the thread has to be loaded again")
 	ErrUncertain   = errors.New("Codex may have acted") //nolint:staticcheck // a name
+	ErrDiskFull    = errors.New("the disk is full; free some space, and try again")
 	ErrUnprotected = errors.New("commands can read private files")
 	ErrNoModel     = errors.New("Codex has no login and no provider; run `codex login`, or `fcb init` to add a provider") //nolint:staticcheck // a name
 )

@@ -16,7 +16,7 @@ var untilThereIsRoom = retry.Policy{First: 100 * time.Millisecond, Longest: time
 func onceThereIsRoom(ctx context.Context, work func() error) error {
 	err := untilThereIsRoom.Do(ctx, work)
 	if isDiskFull(err) {
-		return fmt.Errorf("the disk is full; free some space, and try again: %w", err)
+		return fmt.Errorf("%w: %w", ErrDiskFull, err)
 	}
 	return err
 }

@@ -405,3 +405,12 @@ func TestAShutdownCutsOnlyATurnThatCodexHasNotFinished(t *testing.T) {
 		}
 	}
 }
+
+func TestAFullDiskIsExplainedInTheChatsWords(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	a := w.actors[0]
+	w.codex.Trouble = fmt.Errorf("%w: bind: no space left on device", host.ErrDiskFull)
+	a.submit("hello", "ann", "")
+	a.settle()
+	equal(t, "reason", a.all(turn.Ended)[0].End.Reason, words.For("en").DiskFull)
+}

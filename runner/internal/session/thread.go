@@ -186,6 +186,8 @@ func (m *Machine) explain(err error) string {
 		return fmt.Sprintf(m.say.ThreadLocked, m.row.Thread)
 	case errors.Is(err, host.ErrUnprotected):
 		return m.say.Unprotected
+	case errors.Is(err, host.ErrDiskFull):
+		return m.say.DiskFull
 	case errors.Is(err, host.ErrNoModel):
 		return m.say.NoLogin
 	}
