@@ -207,31 +207,21 @@ func (s *simulation) checkCommands() {
 // checkAnswers: every finished turn's answer is delivered once and whole.
 // Its parts are in order, unless its chat was told that one has stepped aside.
 func (s *simulation) checkAnswers(threads []thread) {
-	shown := make(map[string][]string) // the words of each answer, in the order that its room shows them
-	heldUp := make(map[string]bool)
-	for _, r := range s.rooms {
-		noted := make(map[string]bool) // by request
-		for _, m := range r.shown() {
-			noted[m.ReplyTo] = noted[m.ReplyTo] || m.Text == cardWords.HeldUp
-			for _, word := range wordPattern.FindAllString(m.Text+string(m.Data), -1) {
-				id := answerPattern.FindString(word)
-				shown[id], heldUp[id] = append(shown[id], word), heldUp[id] || noted[m.ReplyTo]
-			}
-		}
-	}
+	shown := s.shownAnswers()
 	var answers, overtaken int
 	for _, turn := range slices.Concat(threads...) {
 		for _, text := range turn.said {
 			id, want := answerPattern.FindString(text), wordPattern.FindAllString(text, -1)
-			got := shown[id]
-			if id == "" || got == nil && (!turn.finished || s.calledOff(turn)) {
+			parts := shown[id].parts
+			got := slices.Concat(parts...)
+			if id == "" || parts == nil && (!turn.finished || s.calledOff(turn)) {
 				continue
 			}
 			answers++
-			if heldUp[id] && !slices.Equal(got, want) {
+			if shown[id].heldUp && !slices.Equal(got, want) {
 				overtaken++
-				slices.Sort(got)
-				slices.Sort(want)
+				slices.SortFunc(parts, func(a, b []string) int { return slices.Index(want, a[0]) - slices.Index(want, b[0]) })
+				got = slices.Concat(parts...)
 			}
 			if !slices.Equal(got, want) {
 				s.t.Errorf("the chats show %d words of an answer of %d, or not in order: %.30q", len(got), len(want), text)
@@ -242,6 +232,33 @@ func (s *simulation) checkAnswers(threads []thread) {
 	if answers < len(s.sent)/10 {
 		s.t.Error("too few turns finished")
 	}
+}
+
+type shownAnswer struct {
+	parts  [][]string // the words of each message, in the order that its room shows them
+	heldUp bool       // the room was told that a part has stepped aside
+}
+
+func (s *simulation) shownAnswers() map[string]shownAnswer {
+	shown := make(map[string]shownAnswer)
+	for _, r := range s.rooms {
+		noted := make(map[string]bool) // by request
+		for _, m := range r.shown() {
+			noted[m.ReplyTo] = noted[m.ReplyTo] || m.Text == cardWords.HeldUp
+			words := make(map[string][]string) // by answer
+			for _, word := range wordPattern.FindAllString(m.Text+string(m.Data), -1) {
+				id := answerPattern.FindString(word)
+				words[id] = append(words[id], word)
+			}
+			for id, part := range words {
+				shown[id] = shownAnswer{append(shown[id].parts, part), shown[id].heldUp || noted[m.ReplyTo]}
+			}
+			if m.ReplyTo == "" && len(words) > 0 { // a note that replies to nothing speaks only for the next answer
+				delete(noted, "")
+			}
+		}
+	}
+	return shown
 }
 
 // calledOff reports whether a turn's own people have reset its session, which they may do just as it ends.
