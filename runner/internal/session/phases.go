@@ -291,12 +291,14 @@ func (m *Machine) rejoined(missed []translate.Report) {
 	if lost != nil && started {
 		m.emit(turn.Event{Kind: turn.Resumed})
 	}
-	switch in := m.queue.at(unsure).head(); {
-	case in == nil || in.Action == "" || lost == nil || lost.action == "":
-	case started: // an action has no echo, so only its turn shows that it has arrived
-		m.hear(in)
-	default:
-		m.move(in, waiting, store.Queued)
+	// An action has no echo, so only its turn shows that it has arrived. None can still be
+	// on its way: the keeper lets Codex answer all calls before it hands Codex over.
+	if in := m.queue.at(unsure).head(); in != nil && in.Action != "" && lost != nil && lost.action != "" {
+		if started {
+			m.hear(in)
+		} else {
+			m.move(in, waiting, store.Queued)
+		}
 	}
 	for _, report := range missed {
 		m.report(Reported{lease, report})

@@ -65,8 +65,9 @@ func (m *Machine) catchUp(past host.Past, err error) (completed bool) {
 		}
 	}
 	// An action has no echo. It has not arrived if neither the run nor the thread knows of a new turn.
-	isNew := func(t translate.Turn) bool { return !t.Awaited }
-	notBegun := m.run != nil && m.run.isFresh() && !slices.ContainsFunc(past.Turns[closed+1:], isNew)
+	// One that is awaited does not count: it has begun since the thread was loaded, so it is a goal's.
+	predatesLoad := func(t translate.Turn) bool { return !t.Awaited }
+	notBegun := m.run != nil && m.run.isFresh() && !slices.ContainsFunc(past.Turns[closed+1:], predatesLoad)
 	for _, in := range m.queue.at(unsure) {
 		switch unknown := cmp.Or(err, in.mayArrive); {
 		case in.Action != "" && notBegun && unknown == nil && in.attempts < maxAttempts:

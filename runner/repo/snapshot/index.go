@@ -118,7 +118,8 @@ func (ix index) file(path string) *indexEntry {
 	return f
 }
 
-// cut is file, and also returns the index after that path. So paths that are asked for in order seldom need a search.
+// cut returns the entry of a path, or nil, and the index after that path, which holds only later ones.
+// A caller that asks for paths in ascending order, each of what is left, seldom costs a search.
 func (ix index) cut(path string) (f *indexEntry, after index) {
 	if len(ix.files) > 0 && ix.files[0].path != path {
 		ix = ix.from(path)

@@ -56,8 +56,8 @@ type walker struct {
 	rules *git.Batch // git check-ignore, once it is needed
 }
 
-// foldersAtOnce is more than there are cores, so that a core finds the next folder waiting.
-// Waking one for each takes about as long as listing a small folder.
+// foldersAtOnce is more than most hosts have cores, so that a core finds the next folder waiting.
+// Otherwise it sleeps between folders, and waking it takes about as long as listing a small one.
 const foldersAtOnce = 32
 
 var errCrowded = errors.New("too many untracked files")
