@@ -178,7 +178,7 @@ func TestRecoveryFindsAFinishedReview(t *testing.T) {
 	eachCodex(t, runnertest.Obey, func(t *testing.T, rig *runnertest.Rig) {
 		stack := rig.Start()
 		user, _ := serve(t, stack)
-		user.command("/review everything")
+		user.command("/review run echo $((6*7))nd")
 		user.ends(turn.Completed)
 		must(t, stack.Engine.Close())
 		review, _, err := stack.Store.LastTurn(t.Context(), chatKey)
@@ -187,7 +187,7 @@ func TestRecoveryFindsAFinishedReview(t *testing.T) {
 		must(t, stack.Store.Write(t.Context(), func(tx *store.Tx) error { return tx.PutTurn(review) }))
 
 		user, _ = serve(t, rig.Start())
-		user.ends(turn.Completed, "heard: everything")
+		user.ends(turn.Completed, "42nd")
 	})
 }
 

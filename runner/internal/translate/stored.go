@@ -19,21 +19,25 @@ func (t *Translator) Stored(stored codex.Turn) Turn {
 }
 
 // JoinReviews takes stored turns, newest first, and returns them oldest first with each review as one turn.
-// Codex stores a review as two: one with the id that it started under, which has only the instructions
-// and never completes, and then one with the findings and the outcome.
+// Codex stores a review as two: the reviewer's work, under the id that the review started with, and then
+// the findings and the outcome. A fork can have them the other way round, and they then stay apart.
 func JoinReviews(stored []codex.Turn) (turns []codex.Turn) {
 	for _, t := range slices.Backward(stored) {
-		if last := len(turns) - 1; last >= 0 && isReviewInstructions(turns[last]) && isReview(t) {
-			t.ID, turns = turns[last].ID, turns[:last]
+		if last := len(turns) - 1; last >= 0 && mayBeReviewersWork(turns[last]) && hasFindings(t) {
+			t.ID, t.Items = turns[last].ID, slices.Concat(turns[last].Items, t.Items)
+			turns = turns[:last]
 		}
 		turns = append(turns, t)
 	}
 	return turns
 }
 
-func isReview(t codex.Turn) bool { return len(t.Items) > 0 && t.Items[0].Type == reviewEntered }
+func hasFindings(t codex.Turn) bool {
+	return slices.ContainsFunc(t.Items, func(item codex.Item) bool { return item.Type == reviewEntered })
+}
 
-// isReviewInstructions tells them from a person's message by the id that fcb gives each of those.
-func isReviewInstructions(t codex.Turn) bool {
-	return len(t.Items) == 1 && t.Items[0].Type == userMessage && t.Items[0].ClientID == ""
+// mayBeReviewersWork reports whether a turn was never completed, and has no message that fcb sent.
+func mayBeReviewersWork(t codex.Turn) bool {
+	sentByFcb := func(item codex.Item) bool { return item.ClientID != "" }
+	return t.Status == "interrupted" && !hasFindings(t) && !slices.ContainsFunc(t.Items, sentByFcb)
 }
