@@ -250,6 +250,22 @@ func TestAReviewGoesOn(t *testing.T) {
 	})
 }
 
+func TestAReviewThatEndsAloneKeepsItsSteps(t *testing.T) {
+	play(t, patient, func(s *scene) {
+		s.withoutGateway()
+		s.start()
+		s.say("/review run " + gated)
+		s.awaitStart()
+		s.kill()
+		s.touch("go")
+		s.awaitEnd(2) // the reviewer's thread has one too
+		s.start()
+		if answer := s.chat.WaitAnswer("42nd"); strings.Count(answer.Folded, "echo once") != 1 {
+			s.t.Errorf("the reviewer's command is not shown once: %s", answer.Folded)
+		}
+	})
+}
+
 func TestAGoalsTurnsAreAllDelivered(t *testing.T) {
 	script := func(req scripted.Request) scripted.Reply {
 		goal := func(call string, arguments map[string]string) scripted.Reply {

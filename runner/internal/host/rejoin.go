@@ -76,8 +76,12 @@ func (l *lease) Rejoin(ctx context.Context, last string) (reports []translate.Re
 // endedTurn returns the events of a turn that is over. A command that has outlasted it ends after it, if it has by now.
 func (l *lease) endedTurn(end keeper.Ended, stored []codex.Turn) []feedEvent {
 	all := []feedEvent{{Event: codex.Event{Method: codex.TurnStarted, Turn: codex.Turn{ID: end.Started}}}}
+	items := l.itemsOf(stored, end.Started, nil)
+	if end.Turn.ID != end.Started { // a review has its steps under the one id, and its findings under the other
+		items = append(items, l.itemsOf(stored, end.Turn.ID, nil)...)
+	}
 	var later []feedEvent
-	for _, n := range l.itemsOf(stored, end.Turn.ID, nil) {
+	for _, n := range items {
 		if n.Method == codex.ItemCompleted && slices.Contains(end.Left, keeper.Command{Item: n.Item.ID, Process: n.Item.Process}) {
 			later = append(later, n)
 		} else {
