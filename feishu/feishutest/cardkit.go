@@ -203,7 +203,7 @@ func (s *Server) writeCard(r *request, in any, w *cardWrite, change func(*entity
 
 // hasOvertaken reports whether a stale write has a number of its own, and was given up by its caller.
 // Stopping such a write is what a sequence is for, so the caller has broken no rule.
-// Its wait holds up the whole server, but lasts only for a write that has broken one.
+// Its wait holds up the whole server, but is long only for a caller that has broken a rule.
 func (e *entity) hasOvertaken(r *request, sequence int64) bool {
 	if e.sequences[sequence] {
 		return false

@@ -65,7 +65,7 @@ func (m *Machine) catchUp(past host.Past, err error) (completed bool) {
 		}
 	}
 	// An action has no echo. It has not arrived if neither the run nor the thread knows of a new turn.
-	// One that is awaited does not count: it has begun since the thread was loaded, so it is a goal's.
+	// A turn that has begun since the thread was loaded is a goal's, and does not count.
 	predatesLoad := func(t translate.Turn) bool { return !t.Awaited }
 	notBegun := m.run != nil && m.run.isFresh() && !slices.ContainsFunc(past.Turns[closed+1:], predatesLoad)
 	for _, in := range m.queue.at(unsure) {
