@@ -71,3 +71,27 @@ func TestKillAllLeavesNothingOfACodexThatIsStartingCommands(t *testing.T) {
 		})
 	}
 }
+
+func TestKillAllEndsCodexBeforeItsCommands(t *testing.T) {
+	// A pipe's end tells this Codex that its command has died. The commands before it make it late in any list.
+	const script = `setsid sleep 60 | { for i in {1..20}; do setsid sleep 60 >/dev/null & done; bash -c 'echo; read -r; echo went on' ` + child.Subcommand + `; }`
+	marker := rand.Text()
+	path := filepath.Join(t.TempDir(), "start") // so that no other command line holds the subcommand
+	if err := os.WriteFile(path, []byte(script), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	start := exec.Command("bash", path)
+	start.Env = append(os.Environ(), child.Marker(marker))
+	output, err := start.StdoutPipe()
+	if err := errors.Join(err, start.Start()); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := output.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+	child.KillAll(marker)
+	if said, err := io.ReadAll(output); len(said) > 0 || err != nil {
+		t.Errorf("Codex outlived its command: %q, %v", said, err)
+	}
+	_ = start.Wait() // it was killed
+}

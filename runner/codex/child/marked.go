@@ -15,7 +15,7 @@ func Runs(prefix string) bool { return len(marked(Marker(prefix), Subcommand)) >
 // KillAll kills the processes whose name starts with prefix, and the sessions that they lead.
 func KillAll(prefix string) {
 	self := os.Getpid() // which is spared, since a command may have restarted fcb
-	sweep(func() []int { return marked(Marker(prefix), "") }, func(pid int) {
+	end := func(pid int) {
 		switch {
 		case pid == self:
 		case pid == sessionOf(pid) && pid != sessionOf(self):
@@ -23,7 +23,11 @@ func KillAll(prefix string) {
 		default:
 			kill(pid)
 		}
-	})
+	}
+	for _, codex := range marked(Marker(prefix), Subcommand) { // first, or it would go on with its turns as their commands die
+		end(codex)
+	}
+	sweep(func() []int { return marked(Marker(prefix), "") }, end)
 }
 
 // sweep ends what it finds, and looks again for what those processes have started meanwhile.
