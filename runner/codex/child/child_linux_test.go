@@ -74,13 +74,12 @@ func TestKillAllLeavesNothingOfACodexThatIsStartingCommands(t *testing.T) {
 
 func TestKillAllEndsCodexBeforeItsCommands(t *testing.T) {
 	// A pipe's end tells this Codex that its command has died. The commands before it make it late in any list.
-	const script = `setsid sleep 60 | { for i in {1..20}; do setsid sleep 60 >/dev/null & done; bash -c 'echo; read -r; echo went on' ` + child.Subcommand + `; }`
+	const (
+		command = `setsid bash -c 'sleep 60; :' /srv/` + child.Subcommand // names a folder, and is no Codex
+		codex   = `bash -c 'echo; read -r; echo went on' ` + child.Subcommand
+	)
 	marker := rand.Text()
-	path := filepath.Join(t.TempDir(), "start") // so that no other command line holds the subcommand
-	if err := os.WriteFile(path, []byte(script), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	start := exec.Command("bash", path)
+	start := exec.Command("bash", "-c", command+` | { for i in {1..20}; do setsid sleep 60 >/dev/null & done; `+codex+`; }`)
 	start.Env = append(os.Environ(), child.Marker(marker))
 	output, err := start.StdoutPipe()
 	if err := errors.Join(err, start.Start()); err != nil {

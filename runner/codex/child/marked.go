@@ -10,7 +10,10 @@ import (
 func Marker(name string) string { return "FCB_CODEX=" + name }
 
 // Runs reports whether there is a Codex whose name starts with prefix.
-func Runs(prefix string) bool { return len(marked(Marker(prefix), Subcommand)) > 0 }
+func Runs(prefix string) bool { return len(codexes(prefix)) > 0 }
+
+// codexes tells a Codex from its commands by a whole argument, as one of those may name a folder like "~/app-server".
+func codexes(prefix string) []int { return marked(Marker(prefix), "\x00"+Subcommand+"\x00") }
 
 // KillAll kills the processes whose name starts with prefix, and the sessions that they lead.
 func KillAll(prefix string) {
@@ -24,7 +27,7 @@ func KillAll(prefix string) {
 			kill(pid)
 		}
 	}
-	for _, codex := range marked(Marker(prefix), Subcommand) { // first, or it would go on with its turns as their commands die
+	for _, codex := range codexes(prefix) { // first, or it would go on with its turns as their commands die
 		end(codex)
 	}
 	sweep(func() []int { return marked(Marker(prefix), "") }, end)
