@@ -20,7 +20,8 @@ func (t *Translator) Stored(stored codex.Turn) Turn {
 
 // JoinReviews takes stored turns, newest first, and returns them oldest first with each review as one turn.
 // Codex stores a review as two: the reviewer's work, under the id that the review started with, and then
-// the findings and the outcome. A fork can have them the other way round, and they then stay apart.
+// the findings and the outcome. A fork can have its parent's last review the other way round,
+// which is harmless: recovery looks only for the fork's own turns.
 func JoinReviews(stored []codex.Turn) (turns []codex.Turn) {
 	for _, t := range slices.Backward(stored) {
 		if last := len(turns) - 1; last >= 0 && mayBeReviewersWork(turns[last]) && hasFindings(t) {
