@@ -124,6 +124,34 @@ func TestCommandsOfATurnThatEndsWhileFcbIsDown(t *testing.T) {
 	s.expectLedger(1, 2)
 }
 
+func TestAReviewTakesItsCommandsAlong(t *testing.T) {
+	t.Parallel()
+	codextest.EachVersion(t, func(t *testing.T, binary string) {
+		s := newScene(t, script)
+		s.File.CodexPath = binary
+		s.start()
+		s.turn("leave sleep 600", "finished leave")
+		s.turn("/review leave sleep 601", "finished leave")
+		if list := s.ask("/ps", "1. sleep 600").Text; strings.Contains(list, "sleep 601") {
+			t.Errorf("what Codex has killed is listed: %s", list)
+		}
+	})
+}
+
+func TestAClosedSubAgentTakesItsCommandsAlong(t *testing.T) {
+	t.Parallel()
+	codextest.EachVersion(t, func(t *testing.T, binary string) {
+		s := newScene(t, script)
+		s.File.CodexPath = binary
+		s.start()
+		s.turn("delegate leave sleep 600", "finished")
+		s.await("the command to be counted", func() bool { return strings.Contains(s.fcb("status", "--json"), `"background": 1`) })
+		s.shows(s.ask("dismiss", ended).Text, "sleep 600")
+		s.ask("/ps", "No command runs")
+		s.expectMessages(ended, 1)
+	})
+}
+
 func TestFromATerminal(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, script)

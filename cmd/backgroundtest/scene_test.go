@@ -19,11 +19,12 @@ import (
 // perRequest is what the model says that each of its answers has used.
 var perRequest = scripted.Usage{Input: 20_000, Cached: 6000, Output: 10}
 
-// script is runnertest.Obey with three more verbs:
+// script is runnertest.Obey with four more verbs:
 //
 //	leave A && B    starts both, and answers while they run
 //	await COMMAND   runs it to its end
 //	delegate LINE   gives a sub-agent that line
+//	dismiss         closes the first sub-agent
 func script(req scripted.Request) scripted.Reply {
 	req = withoutReminders(req)
 	reply := runnertest.Obey(req)
@@ -43,11 +44,23 @@ func script(req scripted.Request) scripted.Reply {
 	case verb == "await":
 		reply = scripted.Reply{Calls: []scripted.Call{exec(rest, 30*time.Second)}}
 	case verb == "delegate":
-		spawn := req.Tools[slices.IndexFunc(req.Tools, func(tool string) bool { return strings.HasSuffix(tool, "spawn_agent") })]
-		reply = scripted.Reply{Calls: []scripted.Call{scripted.Tool(spawn, map[string]string{"message": rest})}}
+		reply = callOffered(req, "spawn_agent", map[string]string{"message": rest})
+	case verb == "dismiss":
+		var spawned struct {
+			ID string `json:"agent_id"`
+		}
+		result := slices.IndexFunc(req.Messages, func(m scripted.Message) bool { return strings.Contains(m.Text, `"agent_id"`) })
+		_ = json.Unmarshal([]byte(req.Messages[result].Text), &spawned) // Codex refuses an empty id
+		reply = callOffered(req, "close_agent", map[string]string{"target": spawned.ID})
 	}
 	reply.Usage = perRequest
 	return reply
+}
+
+// callOffered calls a tool under the namespace that Codex offers it in.
+func callOffered(req scripted.Request, tool string, arguments map[string]string) scripted.Reply {
+	name := req.Tools[slices.IndexFunc(req.Tools, func(name string) bool { return strings.HasSuffix(name, tool) })]
+	return scripted.Reply{Calls: []scripted.Call{scripted.Tool(name, arguments)}}
 }
 
 // withoutReminders drops what Codex tells the model of background commands, which is no request.

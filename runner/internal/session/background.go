@@ -32,7 +32,7 @@ type background struct {
 	begun     []store.Command      // whose turns are not over
 	ended     []store.EndedCommand // that wait to be reported
 	reportAt  time.Time
-	uncertain bool // some may have begun or ended while no engine listened
+	uncertain bool // some may have begun or ended unheard
 }
 
 func processOf(c store.Command) translate.Process {
@@ -52,10 +52,13 @@ func (m *Machine) running() []store.Command {
 
 // follow takes the start or the end of a tool.
 func (m *Machine) follow(r translate.ToolUpdated) {
+	b := &m.background
+	if r.Tool.Kind == turn.Agent && r.Tool.Status != turn.Running { // it may have closed a sub-agent, whose commands Codex then kills without a word
+		b.uncertain = b.uncertain || slices.ContainsFunc(m.running(), func(c store.Command) bool { return c.Thread != m.row.Thread })
+	}
 	if r.Process.ID == "" {
 		return
 	}
-	b := &m.background
 	b.begun = slices.DeleteFunc(b.begun, runsAs(r.Process))
 	running := m.running()
 	if r.Tool.Status == turn.Running {
@@ -73,10 +76,10 @@ func (m *Machine) command(p translate.Process, codexTurn, line string) store.Com
 	}
 }
 
-// leaveCommands takes the end of a turn, the thread's own or a sub-agent's. One that was stopped takes its commands along.
-func (m *Machine) leaveCommands(codexTurn string, stopped bool) {
+// leaveCommands takes the end of a turn, the thread's own or a sub-agent's. The commands of a review, or of one that was stopped, are killed.
+func (m *Machine) leaveCommands(codexTurn string, killed bool) {
 	m.background.begun = slices.DeleteFunc(m.background.begun, func(c store.Command) bool {
-		if c.CodexTurn == codexTurn && !stopped {
+		if c.CodexTurn == codexTurn && !killed {
 			c.Route = cmp.Or(c.Route, m.addressed(turn.Event{}).Route) // a terminal's turn can gain one
 			m.addCommand(c)
 		}

@@ -28,7 +28,8 @@ func (m *Machine) report(e Reported) {
 		m.turnStarted(r.Turn)
 	case translate.TurnEnded:
 		m.thread.noteEnd(r)
-		m.leaveCommands(r.Turn, r.Status == turn.Interrupted || m.phase == Stopping)
+		review := m.run != nil && m.run.action == host.Review
+		m.leaveCommands(r.Turn, review || r.Status == turn.Interrupted || m.phase == Stopping)
 		m.turnEnded(r)
 	case translate.Echoed:
 		m.echoed(r)
