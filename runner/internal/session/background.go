@@ -33,6 +33,9 @@ type background struct {
 	ended     []store.EndedCommand // that wait to be reported
 	reportAt  time.Time
 	uncertain bool // some may have begun or ended unheard
+	// followed has all that has been in begun since a survey was sent, and is nil if none is out.
+	// Its answer may list one of those that has ended meanwhile.
+	followed map[translate.Process]bool
 }
 
 func processOf(c store.Command) translate.Process {
@@ -53,7 +56,8 @@ func (m *Machine) running() []store.Command {
 // follow takes the start or the end of a tool.
 func (m *Machine) follow(r translate.ToolUpdated) {
 	b := &m.background
-	if r.Tool.Kind == turn.Agent && r.Tool.Status != turn.Running { // it may have closed a sub-agent, whose commands Codex then kills without a word
+	if r.Tool.Kind == turn.Agent && r.Tool.Status != turn.Running {
+		// The tool may have closed a sub-agent, whose commands newer Codexes kill without an event.
 		b.uncertain = b.uncertain || slices.ContainsFunc(m.running(), func(c store.Command) bool { return c.Thread != m.row.Thread })
 	}
 	if r.Process.ID == "" {
@@ -64,6 +68,9 @@ func (m *Machine) follow(r translate.ToolUpdated) {
 	if r.Tool.Status == turn.Running {
 		m.dropCommands(func(c store.Command) bool { return processOf(c) == r.Process && c.CodexTurn == "" }) // a List has overtaken this
 		b.begun = append(b.begun, m.command(r.Process, r.Turn, r.Tool.Title))
+		if b.followed != nil {
+			b.followed[r.Process] = true
+		}
 	} else if i := slices.IndexFunc(running, runsAs(r.Process)); i >= 0 {
 		m.noteExit(running[i], r.Tool)
 	}
@@ -76,7 +83,8 @@ func (m *Machine) command(p translate.Process, codexTurn, line string) store.Com
 	}
 }
 
-// leaveCommands takes the end of a turn, the thread's own or a sub-agent's. The commands of a review, or of one that was stopped, are killed.
+// leaveCommands takes the end of a turn, the thread's own or a sub-agent's.
+// killed says that its commands have died with it, as those of a review or a stopped turn do.
 func (m *Machine) leaveCommands(codexTurn string, killed bool) {
 	m.background.begun = slices.DeleteFunc(m.background.begun, func(c store.Command) bool {
 		if c.CodexTurn == codexTurn && !killed {
@@ -159,13 +167,20 @@ func (m *Machine) survey() {
 	if m.thread != nil {
 		call.Lease = m.thread.lease
 	}
-	if call.Lease != nil || len(call.Known) > 0 {
-		m.call(call)
+	if call.Lease == nil && len(call.Known) == 0 {
+		return
 	}
+	m.background.followed = make(map[translate.Process]bool)
+	for _, c := range m.background.begun {
+		m.background.followed[processOf(c)] = true
+	}
+	m.call(call)
 }
 
 // takeSurvey makes up for the starts and the ends that were missed.
 func (m *Machine) takeSurvey(e Listed) {
+	followed := m.background.followed
+	m.background.followed = nil
 	for _, c := range m.running() {
 		if end, over := e.Ended[c.Number]; over {
 			m.noteExit(c, end)
@@ -175,7 +190,7 @@ func (m *Machine) takeSurvey(e Listed) {
 		return
 	}
 	for _, c := range e.Unknown {
-		if !slices.ContainsFunc(m.background.begun, runsAs(c.Process)) && m.phase != Stopping {
+		if !followed[c.Process] && m.phase != Stopping {
 			m.addCommand(m.command(c.Process, "", c.Line))
 		}
 	}

@@ -85,6 +85,26 @@ func TestTheCommandsOfAStoppedTurnAreNotReported(t *testing.T) {
 	equal(t, "reports", a.notices(), nil)
 }
 
+func TestASurveyRevivesNoCommandThatEndsMeanwhile(t *testing.T) {
+	a := newWorld(t, 1, 1).actors[0]
+	a.start("ann")
+	agents := translate.Process{Thread: "sub-agent", ID: "1"}
+	a.lease().Report(translate.ToolUpdated{Turn: "its turn", Process: agents, Tool: &turn.Tool{Kind: turn.Command, Title: "serve", Status: turn.Running}})
+	a.lease().Report(translate.Delegated{Ended: "its turn"})
+	earlier := a.lease().Launch("make")
+	a.settle()
+	a.step(session.Reported{Lease: a.lease(), Report: translate.ToolUpdated{Tool: &turn.Tool{Kind: turn.Agent, Status: turn.Completed}}})
+	later := a.lease().Launch("lint")
+	a.advanceCall(0) // Codex lists both, and their ends overtake its answer
+	a.lease().Exit(earlier, 0, "")
+	a.lease().Exit(later, 0, "")
+	for a.lease().Deliver() {
+		a.wait(time.Millisecond)
+	}
+	equal(t, "reports", a.notices(), []string{"ann: A background command has ended:\n1. serve · exit status unknown"})
+	equal(t, "listed", len(a.machine.Status().Commands), 0)
+}
+
 func TestAShutdownNamesTheCommandsThatItEnds(t *testing.T) {
 	a := newWorld(t, 1, 1).actors[0]
 	a.leave("ann", "serve")

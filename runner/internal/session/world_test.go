@@ -315,7 +315,10 @@ func (a *actor) Flush(context.Context) {}
 func (a *actor) Ends(_ context.Context, commands []store.Command) map[int]*turn.Tool {
 	ends := map[int]*turn.Tool{}
 	for _, c := range commands {
-		ends[c.Number] = a.codex.Thread(c.Thread).Exits[c.Process]
+		ends[c.Number] = nil
+		if thread := a.codex.Thread(c.Thread); thread != nil {
+			ends[c.Number] = thread.Exits[c.Process]
+		}
 	}
 	return ends
 }
