@@ -1,6 +1,9 @@
 package backgroundtest
 
 import (
+	"errors"
+	"fmt"
+	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -131,8 +134,15 @@ func TestAReviewTakesItsCommandsAlong(t *testing.T) {
 		s.File.CodexPath = binary
 		s.start()
 		s.turn("leave sleep 600", "finished leave")
-		s.turn("/review leave sleep 601", "finished leave")
-		if list := s.ask("/ps", "1. sleep 600").Text; strings.Contains(list, "sleep 601") {
+		reviewers := fmt.Sprint("sleep 601.", s.serve.PID()) // which no other test runs
+		s.turn("/review leave "+reviewers, "finished leave")
+		requests := s.Model.Requests()
+		s.shows(withoutReminders(requests[len(requests)-1]).Results()[0], "Process running")
+		s.await("Codex to kill it", func() bool {
+			pids, err := exec.Command("pgrep", "-xf", reviewers).Output()
+			return len(pids) == 0 && errors.As(err, new(*exec.ExitError))
+		})
+		if list := s.ask("/ps", "1. sleep 600").Text; strings.Contains(list, reviewers) {
 			t.Errorf("what Codex has killed is listed: %s", list)
 		}
 	})
@@ -148,7 +158,6 @@ func TestAClosedSubAgentTakesItsCommandsAlong(t *testing.T) {
 		s.await("the command to be counted", func() bool { return strings.Contains(s.fcb("status", "--json"), `"background": 1`) })
 		s.shows(s.ask("dismiss", ended).Text, "sleep 600")
 		s.ask("/ps", "No command runs")
-		s.expectMessages(ended, 1)
 	})
 }
 

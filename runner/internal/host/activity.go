@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"fcb/runner/codex"
+	"fcb/runner/internal/translate"
 )
 
 // activity follows which turns run on a thread and on those of its sub-agents, so that all can be stopped.
@@ -63,6 +64,8 @@ func (a *activity) note(e *codex.Event) (agents int) {
 		}
 		clear(a.commands)
 		a.expectNoneLocked()
+	case translate.EndsReview(e): // Codex kills the reviewer's commands
+		clear(a.commands)
 	case e.Method == codex.ItemStarted && e.Item.Command != "":
 		a.commands[e.Item.ID] = true
 	case e.Method == codex.ItemCompleted && e.Item.Command != "":
