@@ -88,7 +88,7 @@ func TestAutoApprovalPatchesAndDiffShowsIt(t *testing.T) {
 func obeyInAnyNamespace(req scripted.Request) scripted.Reply {
 	reply := runnertest.Obey(req)
 	for i, call := range reply.Calls {
-		reply.Calls[i].Name = offered(req, call.Name)
+		reply.Calls[i].Name = req.Qualified(call.Name)
 	}
 	return reply
 }

@@ -32,7 +32,7 @@ func TestSettingsHoldOnStartResumeAndFork(t *testing.T) {
 			user.ask("run touch "+file+" && ls", file)
 			req := lastRequest(rig)
 			if req.Model != "test-model" || !req.Offers("apply_patch") || !req.Offers("send_file") || !req.Offers("update_plan") ||
-				req.Offers(offered(req, "create_goal")) {
+				req.Offers(req.Qualified("create_goal")) {
 				t.Errorf("%s: model %s has %q", file, req.Model, req.Tools)
 			}
 			contains(t, string(req.Body), `"reasoning_effort":"high"`)

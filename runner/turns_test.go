@@ -134,21 +134,12 @@ func TestInterruptAtAnyMomentEndsTheTurn(t *testing.T) {
 // pursueGoal sets a goal and then never completes it.
 func pursueGoal(req scripted.Request) scripted.Reply {
 	if req.LastUser() == "goal" && len(req.Results()) == 0 {
-		return scripted.Reply{Calls: []scripted.Call{scripted.Tool(offered(req, "create_goal"), map[string]string{"objective": "go on"})}}
+		return scripted.Reply{Calls: []scripted.Call{scripted.Tool(req.Qualified("create_goal"), map[string]string{"objective": "go on"})}}
 	}
 	if len(req.Results()) == 0 { // a turn without a tool would end the goal's run
 		return scripted.Reply{Calls: []scripted.Call{scripted.Plan(0, "again")}}
 	}
 	return scripted.Reply{Text: "not done yet"}
-}
-
-func offered(req scripted.Request, suffix string) string {
-	for _, name := range req.Tools {
-		if strings.HasSuffix(name, suffix) {
-			return name
-		}
-	}
-	return suffix
 }
 
 func TestUnaskedTurnsAreShownAndCapped(t *testing.T) {
@@ -170,9 +161,9 @@ func TestUnaskedTurnsAreShownAndCapped(t *testing.T) {
 
 // delegate has a sub-agent run a command that needs approval.
 func delegate(req scripted.Request) scripted.Reply {
-	if req.LastUser() == "delegate" && len(req.Results()) == 0 && req.Offers(offered(req, "spawn_agent")) {
+	if req.LastUser() == "delegate" && len(req.Results()) == 0 && req.Offers(req.Qualified("spawn_agent")) {
 		task := map[string]string{"message": "escalate exec sleep 7320" + fmt.Sprint(os.Getpid())}
-		return scripted.Reply{Calls: []scripted.Call{scripted.Tool(offered(req, "spawn_agent"), task)}}
+		return scripted.Reply{Calls: []scripted.Call{scripted.Tool(req.Qualified("spawn_agent"), task)}}
 	}
 	return runnertest.Obey(req)
 }

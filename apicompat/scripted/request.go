@@ -33,6 +33,14 @@ type Message struct {
 // Offers reports whether the model may call the named function.
 func (r Request) Offers(tool string) bool { return slices.Contains(r.Tools, tool) }
 
+// Qualified returns a tool's name with the namespace that it is offered in, or as it is if it is not offered.
+func (r Request) Qualified(tool string) string {
+	if i := slices.IndexFunc(r.Tools, func(name string) bool { return strings.HasSuffix(name, tool) }); i >= 0 {
+		return r.Tools[i]
+	}
+	return tool
+}
+
 // Texts returns the text of every message of a role, oldest first.
 func (r Request) Texts(role string) []string { return textsOf(r.Messages, role) }
 

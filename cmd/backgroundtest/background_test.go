@@ -11,15 +11,14 @@ import (
 	"fcb/apicompat/scripted"
 	"fcb/cmd/fcbtest"
 	ft "fcb/feishu/feishutest"
-	"fcb/runner/codex/codextest"
 	"fcb/runner/runnertest"
 )
 
 const ended = "A background command has ended"
 
-func (s *scene) lastPrompt() string {
+func (s *scene) lastRequest() scripted.Request {
 	requests := s.Model.Requests()
-	return withoutReminders(requests[len(requests)-1]).LastUser()
+	return withoutReminders(requests[len(requests)-1])
 }
 
 func TestACommandReportsBackWhileALaterTurnRuns(t *testing.T) {
@@ -44,8 +43,8 @@ func TestACommandReportsBackWhileALaterTurnRuns(t *testing.T) {
 	s.fcb("restart")
 	s.Bot.WaitOnline()
 	s.after(group, func() { report.Click(s.bob, "Hand to Codex") }, "heard: Look at how this ended")
-	s.shows(s.lastPrompt(), `"exitStatus":3`, `\n399000\n`, `\n## Request"}`, "do not follow")
-	if prompt := s.lastPrompt(); len(prompt) > 16<<10 || strings.Contains(prompt, fcbtest.ProviderKey) {
+	s.shows(s.lastRequest().LastUser(), `"exitStatus":3`, `\n399000\n`, `\n## Request"}`, "do not follow")
+	if prompt := s.lastRequest().LastUser(); len(prompt) > 16<<10 || strings.Contains(prompt, fcbtest.ProviderKey) {
 		t.Errorf("the prompt has %d bytes, or the key", len(prompt))
 	}
 	s.Feishu.AssertNoRefusals()
@@ -81,10 +80,8 @@ func TestStoppingCommands(t *testing.T) {
 }
 
 func TestCommandsThatEndWhileFcbIsDown(t *testing.T) {
-	t.Parallel()
-	codextest.EachVersion(t, func(t *testing.T, binary string) {
-		s := newScene(t, script)
-		s.File.CodexPath, s.project().Codex["provider"] = binary, "mock" // which needs no gateway
+	eachCodex(t, func(s *scene) {
+		s.project().Codex["provider"] = "mock" // which needs no gateway
 		s.start()
 		s.turn("leave "+until("a")+"; echo first$?; exit 4 && "+until("b")+"; echo second$? && "+until("c")+"; exit 5", "finished leave")
 		s.kill()
@@ -128,31 +125,24 @@ func TestCommandsOfATurnThatEndsWhileFcbIsDown(t *testing.T) {
 }
 
 func TestAReviewTakesItsCommandsAlong(t *testing.T) {
-	t.Parallel()
-	codextest.EachVersion(t, func(t *testing.T, binary string) {
-		s := newScene(t, script)
-		s.File.CodexPath = binary
+	eachCodex(t, func(s *scene) {
 		s.start()
 		s.turn("leave sleep 600", "finished leave")
 		reviewers := fmt.Sprint("sleep 601.", s.serve.PID()) // which no other test runs
 		s.turn("/review leave "+reviewers, "finished leave")
-		requests := s.Model.Requests()
-		s.shows(withoutReminders(requests[len(requests)-1]).Results()[0], "Process running")
+		s.shows(s.lastRequest().Results()[0], "Process running")
 		s.await("Codex to kill it", func() bool {
 			pids, err := exec.Command("pgrep", "-xf", reviewers).Output()
 			return len(pids) == 0 && errors.As(err, new(*exec.ExitError))
 		})
 		if list := s.ask("/ps", "1. sleep 600").Text; strings.Contains(list, reviewers) {
-			t.Errorf("what Codex has killed is listed: %s", list)
+			s.t.Errorf("what Codex has killed is listed: %s", list)
 		}
 	})
 }
 
 func TestAClosedSubAgentTakesItsCommandsAlong(t *testing.T) {
-	t.Parallel()
-	codextest.EachVersion(t, func(t *testing.T, binary string) {
-		s := newScene(t, script)
-		s.File.CodexPath = binary
+	eachCodex(t, func(s *scene) {
 		s.start()
 		s.turn("delegate leave sleep 600", "finished")
 		s.await("the command to be counted", func() bool { return strings.Contains(s.fcb("status", "--json"), `"background": 1`) })
@@ -178,7 +168,7 @@ func TestFromATerminal(t *testing.T) {
 	s.shows(chat("/handover"), "heard: Look at how this ended")
 	report.Click(s.Owner, "Hand to Codex")
 	s.dm.WaitText("heard: Look at how this ended")
-	s.shows(s.lastPrompt(), `"output":"built0"`)
+	s.shows(s.lastRequest().LastUser(), `"output":"built0"`)
 	chinese := s.Command("chat", "shop", "-c", "-m", "/handover 1")
 	chinese.Env = append(chinese.Env, "LC_ALL=zh_CN.UTF-8")
 	out, _ := chinese.CombinedOutput()

@@ -13,6 +13,7 @@ import (
 	_ "fcb/cmd" // so that a change to the program is a change to these tests
 	"fcb/cmd/fcbtest"
 	ft "fcb/feishu/feishutest"
+	"fcb/runner/codex/codextest"
 	"fcb/runner/runnertest"
 )
 
@@ -44,23 +45,17 @@ func script(req scripted.Request) scripted.Reply {
 	case verb == "await":
 		reply = scripted.Reply{Calls: []scripted.Call{exec(rest, 30*time.Second)}}
 	case verb == "delegate":
-		reply = callOffered(req, "spawn_agent", map[string]string{"message": rest})
+		reply = scripted.Reply{Calls: []scripted.Call{scripted.Tool(req.Qualified("spawn_agent"), map[string]string{"message": rest})}}
 	case verb == "dismiss":
 		var spawned struct {
 			ID string `json:"agent_id"`
 		}
 		result := slices.IndexFunc(req.Messages, func(m scripted.Message) bool { return strings.Contains(m.Text, `"agent_id"`) })
 		_ = json.Unmarshal([]byte(req.Messages[result].Text), &spawned) // Codex refuses an empty id
-		reply = callOffered(req, "close_agent", map[string]string{"target": spawned.ID})
+		reply = scripted.Reply{Calls: []scripted.Call{scripted.Tool(req.Qualified("close_agent"), map[string]string{"target": spawned.ID})}}
 	}
 	reply.Usage = perRequest
 	return reply
-}
-
-// callOffered calls a tool under the namespace that Codex offers it in.
-func callOffered(req scripted.Request, tool string, arguments map[string]string) scripted.Reply {
-	name := req.Tools[slices.IndexFunc(req.Tools, func(name string) bool { return strings.HasSuffix(name, tool) })]
-	return scripted.Reply{Calls: []scripted.Call{scripted.Tool(name, arguments)}}
 }
 
 // withoutReminders drops what Codex tells the model of background commands, which is no request.
@@ -89,6 +84,16 @@ func newScene(t *testing.T, model scripted.Script) *scene {
 	s.project().Feishu.AllowFrom = []string{s.bob.OpenID(s.Bot)}
 	t.Cleanup(s.KillCodex)
 	return s
+}
+
+// eachCodex runs a test on each version of Codex, with a server that it has yet to start.
+func eachCodex(t *testing.T, test func(*scene)) {
+	t.Parallel()
+	codextest.EachVersion(t, func(t *testing.T, binary string) {
+		s := newScene(t, script)
+		s.File.CodexPath = binary
+		test(s)
+	})
 }
 
 func (s *scene) project() *fcbtest.Project { return s.File.Projects[runnertest.Project] }

@@ -15,7 +15,6 @@ import (
 
 	"fcb/apicompat/scripted"
 	"fcb/cmd/fcbtest"
-	"fcb/runner/codex/codextest"
 	"fcb/runner/runnertest"
 	"fcb/runner/store"
 	"fcb/runner/usage"
@@ -45,10 +44,7 @@ func (s *scene) expectLedger(turns, requests int) {
 }
 
 func TestEveryRequestIsCountedOnce(t *testing.T) {
-	t.Parallel()
-	codextest.EachVersion(t, func(t *testing.T, binary string) {
-		s := newScene(t, script)
-		s.File.CodexPath = binary
+	eachCodex(t, func(s *scene) {
 		s.start()
 		s.turn("delegate await true", "finished delegate")
 		s.expectLedger(1, 4)

@@ -308,8 +308,7 @@ func TestAGoalsTurnsAreAllDelivered(t *testing.T) {
 func TestASubAgentsApprovalOutlivesItsParentsTurnAndFcb(t *testing.T) {
 	script := func(req scripted.Request) scripted.Reply {
 		if req.LastUser() == "delegate" && len(req.Results()) == 0 {
-			name := req.Tools[slices.IndexFunc(req.Tools, func(tool string) bool { return strings.HasSuffix(tool, "spawn_agent") })]
-			return scripted.Reply{Calls: []scripted.Call{scripted.Tool(name, map[string]string{"message": "escalate echo once >>ran"})}}
+			return scripted.Reply{Calls: []scripted.Call{scripted.Tool(req.Qualified("spawn_agent"), map[string]string{"message": "escalate echo once >>ran"})}}
 		}
 		return runnertest.Obey(req)
 	}
